@@ -1,0 +1,57 @@
+"""Accuracy on a collection that training never saw, and what int8 costs.
+
+Features are computed once, and only the heads are fitted again for each model.
+"""
+
+import numpy as np
+import onnx
+import safetensors.numpy
+from harness import FIRE_COLUMNS, PHOTOS, arguments, fire_cells, said, scan, table
+
+from emberwatch.datasets.folds import assign_folds
+from emberwatch.metrics.classification import Counts
+from emberwatch.training.patches.corpus import FOLDS, build_corpus, fit_heads
+from emberwatch.training.patches.heads import Corpus, FrameLogits
+from emberwatch.training.patches.recipe import make_encoder, save_patch_model
+from emberwatch.training.recipes import outputs_for
+
+
+def corpus_of(options):
+    dataset, folder = options.dataset.where(lambda sample: sample.split != "test"), options.work / "corpus"
+    if not (folder / "logits.safetensors").exists():
+        folder.mkdir()
+        encoder = make_encoder(dataset, None, None, 0)
+        onnx.save(encoder, folder / "encoder.onnx")
+        _, logits = build_corpus(dataset, outputs_for(dataset), encoder, folder, 0)
+        safetensors.numpy.save_file(vars(logits), folder / "logits.safetensors")
+    corpus = Corpus(dataset, outputs_for(dataset), assign_folds(dataset, FOLDS), folder)
+    return corpus, FrameLogits(**safetensors.numpy.load_file(folder / "logits.safetensors"))
+
+
+def model_without(name, left_out, options):
+    """The bundled recipe, fitted and calibrated without the samples that `left_out` picks."""
+    if not (out := options.work / f"without-{name}").exists():
+        corpus, logits = corpus_of(options)
+        rows = np.array([not left_out(sample) for sample in corpus.dataset.samples])
+        save_patch_model(
+            out, onnx.load(corpus.folder / "encoder.onnx"), corpus, logits, fit_heads(corpus, rows, 0), rows, {}
+        )
+    return out
+
+
+def model_without_domain(domain, options):
+    return model_without(domain, lambda sample: sample.domain in (domain, "boxed"), options)
+
+
+def main():
+    options, rows, accuracies = arguments(__doc__), [], []
+    for domain in (*PHOTOS, "video"):
+        scored = options.scored.where(lambda sample, domain=domain: sample.domain == domain)
+        decided = said(scan((s.path for s in scored.samples), model=model_without_domain(domain, options)), "fire")
+        rows.append((domain, *fire_cells(scored.samples, decided)))
+        accuracies.append(Counts.of(scored.truth("fire"), decided).metrics()["balanced_accuracy"])
+    table(("Left out", *FIRE_COLUMNS), [*rows, ("mean", f"{np.mean(accuracies):.1%}", "", "")])
+
+
+if __name__ == "__main__":
+    main()

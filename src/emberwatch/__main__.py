@@ -1,0 +1,5 @@
+"""`python -m emberwatch`."""
+
+from emberwatch.cli.main import main
+
+main()

@@ -1,0 +1,42 @@
+"""The `emberwatch` command."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from emberwatch.cli import evaluate, scan, train
+from emberwatch.errors import EmberwatchError
+from emberwatch.report.text import printable
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (scan.scan, scan.demo, train.train, evaluate.evaluate):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("emberwatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Find fire, smoke, people and buildings in pictures and video, offline."""
+
+
+def main() -> None:
+    """Run the command. Exit 0: all input was read. 1: some was not. 2: the call was wrong."""
+    log = logging.getLogger("emberwatch")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="emberwatch")
+    except (EmberwatchError, OSError) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Labelled pictures: manifests, class folders and their boxes."""

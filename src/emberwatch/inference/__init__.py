@@ -1,0 +1,1 @@
+"""Model files, the graph runtime, views of a picture and regions."""

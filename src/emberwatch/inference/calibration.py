@@ -1,0 +1,55 @@
+"""From the logits of a frame's views to the frame's own."""
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+USUAL_TILES = 6
+_CLOSER_SAY = 0.65
+
+
+class Calibration(BaseModel):
+    """One label's calibration. A frame's logit is the larger of what `whole` and `tile` give."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    slope: float = 1
+    offset: float = 0
+    tile_slope: float = 1
+    tile_offset: float = 0
+    crowding: float = 0
+    """What a tile's logit must gain for each e-fold of tiles, so that more tiles bring no more false alarms."""
+    context: float = 0
+    """How much a whole view that speaks against the label counts against its tiles."""
+    gate: float | None = None
+    """The raw logit from which a tile's peak gets a closer look; None for never."""
+
+    def whole(self, logit: np.ndarray) -> np.ndarray:
+        """The whole view's calibrated logit."""
+        return self.slope * logit + self.offset
+
+    def tile(self, logit: np.ndarray, whole_logit: np.ndarray, tiles: np.ndarray | int) -> np.ndarray:
+        """The calibrated logit of the strongest among a frame's `tiles` tiles."""
+        toll = self.crowding * np.log(np.maximum(tiles / USUAL_TILES, 1))
+        doubt = self.context * np.minimum(self.whole(whole_logit), 0)
+        calibrated: np.ndarray = self.tile_slope * (logit - toll + doubt) + self.tile_offset
+        return calibrated
+
+    def frame(self, whole_logit: np.ndarray, tile_logit: np.ndarray, tiles: np.ndarray | int) -> np.ndarray:
+        """The frame's logit. `tile_logit` is -inf for a frame with no tiles."""
+        calibrated: np.ndarray = np.maximum(self.whole(whole_logit), self.tile(tile_logit, whole_logit, tiles))
+        return calibrated
+
+
+def after_closer_look(tile_logit: np.ndarray, closer_logit: np.ndarray) -> np.ndarray:
+    """A tile's raw logit once its peak has been seen closer."""
+    return tile_logit + _CLOSER_SAY * (closer_logit - tile_logit)
+
+
+def sigmoid(logit: np.ndarray) -> np.ndarray:
+    """From a logit to a score."""
+    return 0.5 + 0.5 * np.tanh(logit / 2)
+
+
+def logit_of(score: float) -> float:
+    """From a score to a logit."""
+    return float(np.log(score / (1 - score)))

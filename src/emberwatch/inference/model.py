@@ -1,0 +1,189 @@
+"""The model format: a folder with `model.json`, an ONNX graph and safetensors files."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from emberwatch.errors import EmberwatchError, ModelError
+from emberwatch.inference.adapter import Adapter
+from emberwatch.inference.calibration import Calibration
+from emberwatch.inference.runtime import Graph
+from emberwatch.inference.views import Tiling
+from emberwatch.results import FIRE, FIRE_SIGNS, Pixels
+
+FORMAT_VERSION = 1
+BUNDLED = Path(__file__).parents[1] / "bundled"
+SPEC, GRAPH, HEAD, MEMORY = "model.json", "graph.onnx", "head.safetensors", "memory.safetensors"
+SITE = "site.safetensors"
+WHOLE, TILE, CLOSER = BRANCHES = 0, 1, 2
+"""The three ways in which a model looks at a picture."""
+OUTPUTS = ("logits", "evidence", "features")
+
+
+class ModelSpec(BaseModel):
+    """The content of `model.json`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    outputs: tuple[str, ...] = Field(min_length=1, description="The graph's labels, in its order.")
+    tiling: Tiling = Tiling()
+    branched: bool = Field(False, description="Whether tiles and closer looks have outputs of their own.")
+    calibration: dict[str, Calibration]
+    thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]]
+    made: dict[str, Any] = Field({}, description="How the model was made.")
+    sha256: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _cover_outputs(self) -> Self:
+        if not set(self.outputs) == set(self.calibration) == set(self.thresholds):
+            raise ValueError(f"calibration and thresholds must each name exactly {list(self.outputs)}")
+        return self
+
+    @property
+    def fire_signs(self) -> tuple[str, ...]:
+        """The outputs of which any one means fire. A model of smoke alone cannot rule fire out, and has none."""
+        if set(FIRE_SIGNS) <= set(self.outputs):
+            return FIRE_SIGNS
+        return (FIRE,) if FIRE in self.outputs else ()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The labels that a scan scores."""
+        return (FIRE,) * bool(self.fire_signs) + tuple(name for name in self.outputs if name != FIRE)
+
+    def output_names(self, branch: int) -> tuple[str, ...]:
+        """The names of a branch's logits, evidence and features in the graph."""
+        return tuple(("", "tile_", "closer_")[branch * self.branched] + name for name in OUTPUTS)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model on disk. Keep one to scan many times: its graph is compiled once."""
+
+    folder: Path
+    spec: ModelSpec = field(repr=False)
+    graph: Graph = field(repr=False)
+    adapters: Mapping[int, Adapter] = field(repr=False)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The labels that a scan scores."""
+        return self.spec.labels
+
+    def run(self, view: Pixels, branch: int, *, features: bool = False) -> list[np.ndarray]:
+        """One view's logits and evidence and, if asked for, its features."""
+        adapter = self.adapters.get(branch)
+        outputs = self.graph.run(view, self.spec.output_names(branch)[: 3 if features or adapter else 2])
+        if adapter:
+            outputs[:2] = adapter.corrected(*outputs)
+        return outputs[: 2 + features]
+
+    def read(self, name: str) -> bytes:
+        """One of the model's files."""
+        return _read_checked(self.folder, self.spec, name)
+
+
+ModelLike = Model | str | os.PathLike[str] | None
+
+
+@cache
+def _bundled() -> Model:
+    return load_model(BUNDLED)
+
+
+def load_model(model: ModelLike = None) -> Model:
+    """Open a model's folder; by default, the bundled model."""
+    if isinstance(model, Model):
+        return model
+    if model is None:
+        return _bundled()
+    folder = Path(model)
+    spec = _read_spec(folder)
+    site = unpack_branches(_read_checked(folder, spec, SITE)) if SITE in spec.sha256 else {}
+    adapters = {branch: Adapter(**arrays) for branch, arrays in site.items()}
+    return Model(folder, spec, Graph(_read_checked(folder, spec, GRAPH)), adapters)
+
+
+def _read_checked(folder: Path, spec: ModelSpec, name: str) -> bytes:
+    """Damaged weights would still give scores, so each file is checked against its digest."""
+    try:
+        content = (folder / name).read_bytes()
+    except OSError as error:
+        raise ModelError(f"cannot read {folder / name}: {error.strerror}") from error
+    if hashlib.sha256(content).hexdigest() != spec.sha256.get(name):
+        raise ModelError(f"{folder / name} is damaged: it does not match its digest in {SPEC}")
+    return content
+
+
+def _read_spec(folder: Path) -> ModelSpec:
+    try:
+        fields = json.loads((folder / SPEC).read_bytes())
+        if (version := fields["format_version"]) != FORMAT_VERSION:
+            raise ModelError(
+                f"{folder} has model format {version!r}, and this Emberwatch reads {FORMAT_VERSION}; upgrade it"
+            )
+        return ModelSpec.model_validate(fields)
+    except OSError as error:
+        raise ModelError(f"{folder} is not a model: cannot read {SPEC} in it ({error.strerror})") from error
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise ModelError(f"{folder / SPEC} is not valid: {faults}") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{folder / SPEC} is not a model's description: {error}") from error
+
+
+def check_free(folder: Path) -> None:
+    """Make sure, before the work starts, that a model can be saved there and will replace nothing."""
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+        raise EmberwatchError(f"{folder} exists already; choose another name, or remove it first")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        os.rmdir(tempfile.mkdtemp(dir=folder.parent))
+    except OSError as error:
+        raise EmberwatchError(f"cannot write to {folder.parent}: {error.strerror}") from error
+
+
+def save_model(folder: Path, spec: ModelSpec, files: Mapping[str, bytes], extras: Mapping[str, bytes] = {}) -> Model:
+    """Write a model whole or not at all. `extras`, such as a report, are not needed to open it."""
+    check_free(folder)
+    spec = spec.model_copy(update={"sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}})
+    staging = Path(tempfile.mkdtemp(prefix=".emberwatch-", dir=folder.parent))
+    try:
+        draft = staging / "model"
+        draft.mkdir()
+        for name, content in {**files, **extras, SPEC: spec.model_dump_json(indent=2).encode() + b"\n"}.items():
+            (draft / name).write_bytes(content)
+        if folder.is_dir():
+            folder.rmdir()
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(staging)
+    return load_model(folder)
+
+
+def pack_branches(arrays: Mapping[int, Mapping[str, np.ndarray]]) -> bytes:
+    """Named arrays for each branch, as a safetensors file."""
+    named = {f"{branch}.{name}": array for branch, group in arrays.items() for name, array in group.items()}
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in named.items()})
+
+
+def unpack_branches(content: bytes) -> dict[int, dict[str, np.ndarray]]:
+    """The reverse of `pack_branches`."""
+    arrays: dict[int, dict[str, np.ndarray]] = {}
+    for key, array in sorted(safetensors.numpy.load(content).items()):
+        branch, _, name = key.partition(".")
+        arrays.setdefault(int(branch), {})[name] = array
+    return arrays

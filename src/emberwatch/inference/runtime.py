@@ -1,0 +1,58 @@
+"""Running an ONNX graph on the CPU with OpenVINO."""
+
+import os
+import queue
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import openvino as ov
+
+from emberwatch.errors import ModelError
+from emberwatch.results import Pixels
+
+WORKERS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
+"""Views run side by side, one to a core, which is faster than spreading each over all cores."""
+_FIRST_USE = threading.Lock()
+
+
+class Graph:
+    """A graph that takes one view. Any number of threads may call `run`."""
+
+    def __init__(self, source: Path | bytes) -> None:
+        self._core = ov.Core()
+        self._requests: dict[tuple[str, ...], queue.SimpleQueue[ov.InferRequest]] = {}
+        try:
+            self._graph = self._core.read_model(source)
+        except RuntimeError as error:
+            raise ModelError(f"the model's graph cannot be read: {str(error).strip().splitlines()[-1]}") from error
+
+    def run(self, view: Pixels, outputs: Sequence[str]) -> list[np.ndarray]:
+        """Compute the named outputs, and none of the layers that they do not need."""
+        requests = self._prepared(tuple(outputs))
+        request = requests.get()
+        try:
+            return [output[0] for output in request.infer(np.ascontiguousarray(view)[None]).to_tuple()]
+        finally:
+            requests.put(request)
+
+    def _prepared(self, outputs: tuple[str, ...]) -> "queue.SimpleQueue[ov.InferRequest]":
+        if outputs not in self._requests:
+            with _FIRST_USE:
+                if outputs not in self._requests:
+                    self._requests[outputs] = self._compile(outputs)
+        return self._requests[outputs]
+
+    def _compile(self, outputs: tuple[str, ...]) -> "queue.SimpleQueue[ov.InferRequest]":
+        results = [self._graph.output(name).get_node() for name in outputs]
+        part = ov.Model(results, self._graph.get_parameters())  # type: ignore[arg-type]
+        compiled = self._core.compile_model(part, "CPU", {"NUM_STREAMS": WORKERS, "ENABLE_CPU_PINNING": False})
+        requests: queue.SimpleQueue[ov.InferRequest] = queue.SimpleQueue()
+        # Two threads that both make a process's first inference deadlock in OpenVINO's bindings.
+        first = compiled.create_infer_request()
+        first.infer(np.zeros(tuple(compiled.input().shape), np.uint8))
+        requests.put(first)
+        for _ in range(WORKERS - 1):
+            requests.put(compiled.create_infer_request())
+        return requests

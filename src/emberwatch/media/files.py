@@ -1,0 +1,38 @@
+"""Finding pictures and videos in folders."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Set
+from pathlib import Path
+
+PICTURE_SUFFIXES = frozenset(
+    f".{name}" for name in "jpg jpeg jpe jfif mpo png webp tif tiff heic heif hif avif bmp gif".split()
+)
+VIDEO_SUFFIXES = frozenset(
+    f".{name}" for name in "mp4 m4v mov avi mkv webm mpg mpeg ts mts m2ts wmv asf flv 3gp ogv".split()
+)
+OUTPUT_MARKER = ".emberwatch-output"
+"""Marks a folder of annotated copies, which a scan of the folder above it must not read again."""
+
+
+def walk(folder: Path, suffixes: Set[str], on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:
+    """Yield the files below `folder` in natural order, leaving out hidden ones and links that loop."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, onerror=on_error, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in seen or (seen and OUTPUT_MARKER in files):
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = _visible(folders)
+        yield from (Path(parent, name) for name in _visible(files) if os.path.splitext(name)[1].lower() in suffixes)
+
+
+def _visible(names: list[str]) -> list[str]:
+    return sorted((name for name in names if not name.startswith(".")), key=_natural)
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    """Sort `frame2` before `frame10`."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name

@@ -1,0 +1,109 @@
+"""Turning what a user passes (files, folders, arrays, PIL images) into a stream of frames."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from emberwatch.errors import EmberwatchError, MediaError
+from emberwatch.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, walk
+from emberwatch.media.pictures import Decoder, from_memory, is_still, read_picture
+from emberwatch.results import Failure
+
+Source = str | os.PathLike[str] | np.ndarray | Image.Image
+Inputs = Source | Iterable[Source]
+DEFAULT_FPS = 1.0
+_UNREAD_SUFFIXES = frozenset(f".{name}" for name in "dng cr2 cr3 nef arw raf orf rw2 jxl".split())
+"""Pictures that cannot be decoded. A folder's scan names them, so that none goes unseen in silence."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """One input: a file, a picture in memory, or a folder that gave none."""
+
+    name: str
+    content: Path | np.ndarray | Image.Image | Failure
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A frame that is on its way. `decode` may be called from any thread, and may raise `MediaError`."""
+
+    name: str
+    decode: Decoder
+
+
+def find_items(inputs: Inputs) -> Iterator[Item]:
+    """List the inputs in order, with folders expanded."""
+    single = isinstance(inputs, str | os.PathLike | Image.Image) or (
+        isinstance(inputs, np.ndarray) and inputs.ndim != 4
+    )
+    sources: Iterable[object] = [inputs] if single or not isinstance(inputs, Iterable) else inputs
+    for index, source in enumerate(sources):
+        if isinstance(source, np.ndarray):
+            yield Item(f"<picture {index}>", source.copy())  # A camera loop may reuse its buffer.
+        elif isinstance(source, Image.Image):
+            yield _held(f"<picture {index}>", source)
+        elif not isinstance(source, str | os.PathLike):
+            raise EmberwatchError(f"an input must be a path, an array or a PIL image, not {type(source).__name__}")
+        elif os.path.isdir(source):
+            yield from _folder_items(Path(source))
+        else:
+            yield Item(os.fspath(source), Path(source))
+
+
+def _held(name: str, image: Image.Image) -> Item:
+    """Copy the image now: its owner may close it before a worker gets to it."""
+    try:
+        return Item(name, image.copy())
+    except (OSError, ValueError) as error:
+        return Item(name, Failure(name, f"the picture is damaged or closed ({error})"))
+
+
+def _folder_items(folder: Path) -> Iterator[Item]:
+    errors: list[OSError] = []
+    found = False
+    for path in walk(folder, PICTURE_SUFFIXES | VIDEO_SUFFIXES | _UNREAD_SUFFIXES, errors.append):
+        found = True
+        yield Item(str(path), path)
+    failures = [Failure(error.filename, f"cannot open the folder: {error.strerror}") for error in errors]
+    if not found and not failures:
+        failures.append(Failure(str(folder), "the folder holds no pictures or videos"))
+    yield from (Item(failure.source, failure) for failure in failures)
+
+
+def check_fps(fps: float) -> float:
+    """Refuse a sampling rate that selects no frames."""
+    if not 0 < fps < math.inf:
+        raise EmberwatchError(f"fps must be a number above 0, not {fps!r}")
+    return fps
+
+
+def shots(items: Iterable[Item], fps: float) -> Iterator[Shot | Failure]:
+    """Yield each picture, still to be decoded, and each video's sampled frames."""
+    for item in items:
+        if isinstance(item.content, Failure):
+            yield item.content
+        elif isinstance(item.content, Path):
+            try:
+                yield from _file_shots(item.name, item.content, fps)
+            except MediaError as error:
+                yield Failure(item.name, str(error))
+        else:
+            yield Shot(item.name, partial(from_memory, item.content))
+
+
+def _file_shots(name: str, path: Path, fps: float) -> Iterator[Shot]:
+    if path.suffix.lower() in _UNREAD_SUFFIXES:
+        raise MediaError(f"{path.suffix} files are not supported; convert it to JPEG or TIFF")
+    if is_still(path):
+        yield Shot(name, partial(read_picture, path))
+        return
+    from emberwatch.media.video import read_video  # FFmpeg takes long to load, and a photo does not need it.
+
+    yield from (Shot(name, decoder) for decoder in read_video(path, fps))

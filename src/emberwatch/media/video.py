@@ -1,0 +1,120 @@
+"""Sampling the frames of a video file by their presentation times."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+
+from emberwatch.errors import MediaError
+from emberwatch.media.pictures import Decoder, Frame, Need, check_size
+from emberwatch.results import Pixels
+
+# Playlists and similar formats make FFmpeg open the addresses that they name; containers do not.
+_OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf,flv,ogg,gif,h264,hevc,mpegvideo,mxf,dv"}
+_SHORTFALL_S = 0.5
+"""How far before its declared end a whole file's last frame may lie."""
+
+
+def read_video(path: Path, fps: float) -> Iterator[Decoder]:
+    """Yield the first frame of every 1/`fps` seconds, ready to be converted at any size.
+
+    A damaged or cut-off file yields what it can and then raises `MediaError`.
+    """
+    try:
+        container = av.open(str(path.absolute()), options=_OPTIONS, metadata_errors="ignore")
+    except av.FFmpegError:
+        raise MediaError("not a picture or video that Emberwatch can read, or cut off") from None
+    with container:
+        try:
+            yield from _sample(container, fps)
+        except av.FFmpegError as error:
+            raise MediaError(f"the video is damaged ({error.strerror})") from error
+
+
+def _sample(container: InputContainer, fps: float) -> Iterator[Decoder]:
+    stream = cast("av.VideoStream | None", container.streams.best("video"))
+    if stream is None or stream.codec_context is None:
+        raise MediaError("the file holds no video that Emberwatch can decode")
+    if stream.width:
+        check_size((stream.width, stream.height))
+    stream.thread_type = "AUTO"
+    period_s = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+    aspect = float(stream.sample_aspect_ratio or 1)
+    clock, slot, damaged = _Clock(period_s), -1, 0
+    for packet in container.demux(stream):
+        damaged += packet.is_corrupt
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            damaged += 1
+            continue
+        for frame in cast("list[av.VideoFrame]", frames):
+            time_s = clock.place(frame.time)
+            if (due := math.floor(time_s * fps + 1e-4)) > slot:
+                slot = due
+                yield partial(_upright, frame, round(time_s, 3), aspect)
+    if slot < 0:
+        raise MediaError("the video has no frame that can be decoded")
+    declared_s = _declared_length_s(container, stream)
+    if declared_s - clock.now_s > _SHORTFALL_S + 2 * clock.longest_step_s and not _ends_whole(container, stream):
+        raise MediaError(f"the file ends early: at {clock.now_s:.1f} s of {declared_s:.1f} s")
+    if damaged:
+        raise MediaError(f"the video is damaged or cut off: {damaged} of its packets could not be decoded")
+
+
+class _Clock:
+    """Seconds since the first frame. It runs on where timestamps are missing or start again."""
+
+    def __init__(self, period_s: float) -> None:
+        self._period_s, self._offset_s = period_s, math.nan
+        self.now_s, self.longest_step_s = -period_s, period_s
+
+    def place(self, stamp_s: float | None) -> float:
+        following_s = self.now_s + self._period_s
+        if stamp_s is not None and not stamp_s + self._offset_s > self.now_s - 1:
+            self._offset_s = following_s - stamp_s
+        time_s = following_s if stamp_s is None else max(stamp_s + self._offset_s, self.now_s)
+        self.longest_step_s = max(self.longest_step_s, time_s - self.now_s)
+        self.now_s = time_s
+        return time_s
+
+
+def _declared_length_s(container: InputContainer, stream: av.VideoStream) -> float:
+    if container.format.name == "avi" and stream.time_base:
+        return float(stream.frames * stream.time_base)  # FFmpeg scales the duration to the bytes that are left.
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if "DURATION" in stream.metadata:  # Matroska. Its overall duration may be that of a longer sound track.
+        end_s = np.polyval([float(part) for part in stream.metadata["DURATION"].split(":")], 60)
+        return float(end_s) - (container.start_time or 0) / av.time_base
+    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
+
+
+def _ends_whole(container: InputContainer, stream: av.VideoStream) -> bool:
+    """Whether an MP4 holds all the bytes that its index lists: a last frame may be shown for long."""
+    entries = stream.index_entries
+    if "mov" not in container.format.name or not len(entries):
+        return False
+    last = entries[len(entries) - 1]
+    return bool(last.pos + last.size <= container.size)
+
+
+def _upright(frame: av.VideoFrame, time_s: float, aspect: float, need: Need) -> Frame:
+    """Turn and stretch the frame as a player does, scaling it once, in the colour conversion."""
+    turns = round(frame.rotation / 90) % 4
+    stored_wh = (round(frame.width * aspect), frame.height)
+    check_size(stored_wh)
+    size_wh = (stored_wh[1], stored_wh[0]) if turns % 2 else stored_wh
+    needed = need(size_wh)
+    factor = max(min(size_wh[0] // needed[0], size_wh[1] // needed[1]), 1)
+    width, height = (side // factor for side in stored_wh)
+    pixels = frame.reformat(width, height, "rgb24", interpolation="AREA").to_ndarray()
+    if turns:
+        pixels = cv2.rotate(pixels, 3 - turns)
+    return Frame(cast(Pixels, pixels), size_wh, time_s)

@@ -1,0 +1,1 @@
+"""Scores for predictions, and for how far apart two domains are."""

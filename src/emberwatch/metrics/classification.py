@@ -1,0 +1,123 @@
+"""Multilabel metrics. Arrays are pictures × labels; a NaN in the truth is unknown and is left out.
+
+PC, RC and F1C average over labels, and PO, RO and F1O over all decisions, as in equations 2 to 9
+of "Multilabel Image Classification with Deep Transfer Learning for Decision Support on Wildfire
+Response". A precision, recall or F1 with nothing to divide by is 0, as in scikit-learn.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The four outcomes of yes-or-no decisions."""
+
+    hits: int
+    misses: int
+    false_alarms: int
+    quiet: int
+
+    @classmethod
+    def of(cls, truth: np.ndarray, decided: np.ndarray) -> "Counts":
+        """Count decisions against the truth."""
+        yes, no = truth == 1, truth == 0
+        return cls(
+            *(
+                int(np.sum(side & said))
+                for side, said in ((yes, decided), (yes, ~decided), (no, decided), (no, ~decided))
+            )
+        )
+
+    def metrics(self) -> dict[str, float]:
+        """The rates. Those that need a class that is missing are NaN."""
+        positives, negatives = self.hits + self.misses, self.false_alarms + self.quiet
+        false_alarm_rate = _ratio(self.false_alarms, negatives, math.nan)
+        return {
+            "precision": _ratio(self.hits, self.hits + self.false_alarms),
+            "recall": _ratio(self.hits, positives),
+            "f1": _ratio(2 * self.hits, self.hits + self.false_alarms + positives),
+            "accuracy": _ratio(self.hits + self.quiet, positives + negatives, math.nan),
+            "false_alarm_rate": false_alarm_rate,
+            "balanced_accuracy": (_ratio(self.hits, positives, math.nan) + 1 - false_alarm_rate) / 2,
+        }
+
+
+def ranking_counts(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Hits and false alarms at each distinct threshold, from above the highest score down."""
+    known = ~np.isnan(truth)
+    order = np.argsort(-scores[known], kind="stable")
+    ranked, values = truth[known][order], scores[known][order]
+    ends = np.flatnonzero(np.diff(values, append=-np.inf))
+    hits = np.cumsum(ranked, dtype=float)[ends]
+    return np.append(0, hits), np.append(0, ends + 1 - hits)
+
+
+def average_precision(truth: np.ndarray, scores: np.ndarray) -> float:
+    """The area under the precision-recall steps; 0 with no positives."""
+    hits, false_alarms = ranking_counts(truth, scores)
+    return _ratio(float(np.sum(np.diff(hits) * hits[1:] / (hits + false_alarms)[1:])), hits[-1])
+
+
+def roc_auc(truth: np.ndarray, scores: np.ndarray) -> float:
+    """The area under the ROC curve; NaN unless both classes are there."""
+    hits, false_alarms = ranking_counts(truth, scores)
+    return _ratio(float(np.trapezoid(hits, false_alarms)), hits[-1] * false_alarms[-1], math.nan)
+
+
+def label_metrics(truth: np.ndarray, scores: np.ndarray, decided: np.ndarray) -> dict[str, float]:
+    """Every metric of one label."""
+    ranked = {"average_precision": average_precision(truth, scores), "roc_auc": roc_auc(truth, scores)}
+    return Counts.of(truth, decided).metrics() | ranked
+
+
+def multilabel_metrics(truth: np.ndarray, scores: np.ndarray, decided: np.ndarray) -> dict[str, float]:
+    """The metrics over all labels. `f1c` is the harmonic mean of `pc` and `rc`; `mean_f1` is the mean of each F1."""
+    each = [Counts.of(*columns).metrics() for columns in zip(truth.T, decided.T, strict=True)]
+    pc, rc, mean_f1 = (float(np.mean([label[name] for label in each])) for name in ("precision", "recall", "f1"))
+    overall = Counts.of(truth, decided).metrics()
+    return {
+        "pc": pc,
+        "rc": rc,
+        "f1c": _ratio(2 * pc * rc, pc + rc),
+        "mean_f1": mean_f1,
+        "po": overall["precision"],
+        "ro": overall["recall"],
+        "f1o": overall["f1"],
+        "map": float(np.mean([average_precision(*columns) for columns in zip(truth.T, scores.T, strict=True)])),
+        "hamming_loss": 1 - overall["accuracy"],
+    }
+
+
+def group_intervals(
+    measure: Callable[[np.ndarray], Mapping[str, float]], groups: Sequence[str], *, draws: int = 500, seed: int = 0
+) -> dict[str, Interval]:
+    """95% intervals of what `measure` finds on some rows, from redrawing whole groups."""
+    names, group_of = np.unique(groups, return_inverse=True)
+    rng, rows = np.random.default_rng(seed), np.arange(len(groups))
+    found = [
+        measure(np.repeat(rows, np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))[group_of]))
+        for _ in range(draws)
+    ]
+    intervals = {}
+    for name in found[0]:
+        values = [draw[name] for draw in found if not math.isnan(draw[name])]
+        low, high = np.quantile(values, (0.025, 0.975)) if values and len(names) > 1 else (math.nan, math.nan)
+        intervals[name] = (float(low), float(high))
+    return intervals
+
+
+def box_iou(first: Sequence[float], second: Sequence[float]) -> float:
+    """Intersection over union of two x0, y0, x1, y1 boxes."""
+    sides = np.minimum(first[2:], second[2:]) - np.maximum(first[:2], second[:2])
+    overlap = float(sides.clip(min=0).prod())
+    return _ratio(overlap, sum((box[2] - box[0]) * (box[3] - box[1]) for box in (first, second)) - overlap)
+
+
+def _ratio(part: float, whole: float, otherwise: float = 0.0) -> float:
+    return float(part / whole) if whole else otherwise

@@ -1,0 +1,1 @@
+"""Results as text, annotated pictures and pages."""

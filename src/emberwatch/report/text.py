@@ -1,0 +1,103 @@
+"""Results as a stream of lines: a table to read, JSON Lines or CSV."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from emberwatch.results import FIRE, Failure, Result
+
+
+class Format(StrEnum):
+    """The forms in which `scan` prints."""
+
+    TABLE = "table"
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A header, which may be empty, and the way to write each result. Every line ends in a newline."""
+
+    header: str
+    line: Callable[[Result | Failure], str]
+
+
+def lines(form: Format, labels: Sequence[str]) -> Lines:
+    """The lines of one format, for a model with these labels."""
+    if form is Format.JSONL:
+        return Lines("", json_line)
+    if form is Format.CSV:
+        columns = [
+            "source",
+            "time_s",
+            "width",
+            "height",
+            "verdict",
+            *labels,
+            "labels",
+            "regions",
+            "cannot_see",
+            "error",
+        ]
+        return Lines(csv_line(columns), lambda result: csv_line(_csv_cells(result, labels)))
+    header = _table_line("verdict", [f"{printable(name)} " for name in labels], "source", labels)
+    return Lines(header, lambda result: _table_row(result, labels))
+
+
+def json_line(result: Result | Failure) -> str:
+    """One line of JSON Lines."""
+    return json.dumps(result.to_record()) + "\n"
+
+
+def printable(text: str) -> str:
+    """Spell out control characters and undecodable bytes, so that a name cannot act on a terminal."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def clock(time_s: float) -> str:
+    """A position in a video, as h:mm:ss.s."""
+    minutes, tenths = divmod(round(time_s * 10), 600)
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """One CSV row. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    line = io.StringIO()
+    texts = (printable(cell) if isinstance(cell, str) else cell for cell in cells)
+    csv.writer(line, lineterminator="\n").writerow(
+        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        for cell in texts
+    )
+    return line.getvalue()
+
+
+def _csv_cells(result: Result | Failure, labels: Sequence[str]) -> list[object]:
+    if isinstance(result, Failure):
+        return [result.source, None, None, None, "unreadable", *[None] * (len(labels) + 3), result.error]
+    return [
+        *(result.source, result.time_s, result.width, result.height, result.verdict),
+        *(result.scores[name] for name in labels),
+        *(" ".join(result.labels), json.dumps(result.to_record()["regions"]), result.cannot_see, None),
+    ]
+
+
+def _table_row(result: Result | Failure, labels: Sequence[str]) -> str:
+    source = printable(result.source)
+    if isinstance(result, Failure):
+        return _table_line("UNREADABLE", [""] * len(labels), f"{source}: {printable(result.error)}", labels)
+    if result.time_s is not None:
+        source += f" at {clock(result.time_s)}"
+    if result.cannot_see:
+        source += f": {result.cannot_see}"
+    scores = [f"{result.scores[name]:.2f}{'*' if name in result.labels else ' '}" for name in labels]
+    urgent = FIRE in result.labels or result.cannot_see
+    return _table_line(result.verdict.upper() if urgent else result.verdict, scores, source, labels)
+
+
+def _table_line(verdict: str, cells: Sequence[str], source: str, labels: Sequence[str]) -> str:
+    columns = (cell.rjust(max(len(name), 4) + 1) for cell, name in zip(cells, labels, strict=True))
+    return f"{verdict:<{10 if FIRE in labels else 16}} {' '.join(columns)}  {source}\n"

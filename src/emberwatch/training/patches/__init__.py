@@ -1,0 +1,1 @@
+"""The default recipe: small heads on the patches of a frozen vision transformer."""

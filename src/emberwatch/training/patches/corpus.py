@@ -1,0 +1,56 @@
+"""Building the corpus: every view's features, and each row's logits from heads that never saw it."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from emberwatch.datasets.folds import assign_folds
+from emberwatch.datasets.manifest import Dataset
+from emberwatch.inference.model import BRANCHES, CLOSER, TILE, WHOLE
+from emberwatch.inference.runtime import Graph
+from emberwatch.inference.views import Tiling
+from emberwatch.progress import track
+from emberwatch.training.patches.bank import add_views
+from emberwatch.training.patches.examples import Examples
+from emberwatch.training.patches.head import PatchHead
+from emberwatch.training.patches.heads import Corpus, FrameLogits, closer_looks, fit_branch
+
+FOLDS = 3
+TILING = Tiling()
+_log = logging.getLogger(__name__)
+
+
+def build_corpus(
+    dataset: Dataset, outputs: tuple[str, ...], encoder: onnx.ModelProto, folder: Path, seed: int
+) -> tuple[Corpus, FrameLogits]:
+    """Fill the banks in `folder`, and score each fold with heads fitted on the others."""
+    corpus = Corpus(dataset, outputs, assign_folds(dataset, FOLDS, seed), folder)
+    graph, held_out = Graph(encoder.SerializeToString()), [corpus.folds == fold for fold in range(FOLDS)]
+    makers = [
+        Examples(dataset, np.flatnonzero(rows).tolist(), TILING, np.random.default_rng((seed, fold)))
+        for fold, rows in enumerate(held_out)
+    ]
+    _log.info("Computing the features of %d pictures", len(dataset.samples))
+    rows = track(range(len(dataset.samples)), "Computing features")
+    add_views(folder, graph, (view for row in rows for view in makers[corpus.folds[row]].of(row)), outputs)
+    _log.info("Fitting heads on %d folds, to find hard cases and to calibrate", FOLDS)
+    logits, wholes = FrameLogits.empty(corpus), []
+    for held in track(held_out, "Fitting heads"):
+        wholes.append(fit_branch(corpus, WHOLE, ~held, None, seed))
+        tile = fit_branch(corpus, TILE, ~held, wholes[-1], seed)
+        logits.fill(corpus, WHOLE, wholes[-1], held)
+        logits.fill(corpus, TILE, tile, held)
+        add_views(folder, graph, closer_looks(corpus, tile, held, TILING), outputs)
+    for held, whole in zip(held_out, wholes, strict=True):
+        logits.fill(corpus, CLOSER, fit_branch(corpus, CLOSER, ~held, whole, seed), held)
+    return corpus, logits
+
+
+def fit_heads(corpus: Corpus, rows: np.ndarray, seed: int) -> list[PatchHead]:
+    """Fit the head of every branch on the chosen rows."""
+    heads: list[PatchHead] = []
+    for branch in BRANCHES:
+        heads.append(fit_branch(corpus, branch, rows, heads[WHOLE] if heads else None, seed))
+    return heads

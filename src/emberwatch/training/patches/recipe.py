@@ -1,0 +1,102 @@
+"""The default recipe from end to end, and the model that it saves."""
+
+import logging
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+
+from emberwatch.datasets.manifest import Dataset
+from emberwatch.inference.model import BRANCHES, GRAPH, HEAD, MEMORY, TILE, Model, ModelSpec, pack_branches, save_model
+from emberwatch.training import graphs
+from emberwatch.training.memory import Points, pack_memory
+from emberwatch.training.patches.bank import STEP
+from emberwatch.training.patches.calibrating import calibrate
+from emberwatch.training.patches.corpus import TILING, build_corpus, fit_heads
+from emberwatch.training.patches.encoder import DEFAULT_BACKBONE, TOKENS, encoder_graph
+from emberwatch.training.patches.examples import load_scene
+from emberwatch.training.patches.head import PatchHead, Readout, fire_columns
+from emberwatch.training.patches.heads import Corpus, FrameLogits, chances_of
+
+_REMEMBERED = (2400, 2800, 1400)
+"""Points for each branch; with the default backbone they take under 5 MB."""
+_log = logging.getLogger(__name__)
+
+
+def train_patches(
+    dataset: Dataset, outputs: tuple[str, ...], out: Path, *, backbone: str | None, weights: Path | None, seed: int
+) -> Model:
+    """Fit heads on a frozen encoder, calibrate them by cross-validation, and save the model."""
+    encoder = make_encoder(dataset, backbone, weights, seed)
+    with tempfile.TemporaryDirectory(prefix=".emberwatch-features-", dir=out.parent) as folder:
+        corpus, logits = build_corpus(dataset, outputs, encoder, Path(folder), seed)
+        _log.info("Fitting the final heads")
+        rows = np.ones(len(dataset.samples), bool)
+        made = {"backbone": backbone or DEFAULT_BACKBONE, "seed": seed}
+        return save_patch_model(out, encoder, corpus, logits, fit_heads(corpus, rows, seed), rows, made)
+
+
+def make_encoder(
+    dataset: Dataset, backbone: str | None, weights: Path | None, seed: int, *, int8: bool = True
+) -> onnx.ModelProto:
+    """The encoder's graph, measured on a sample of the pictures."""
+    rows = np.random.default_rng(seed).permutation(len(dataset.samples))[:64]
+    views = [load_scene(dataset.samples[row]).resized(TILING.whole.size_wh).pixels for row in rows]
+    return encoder_graph(views, backbone or DEFAULT_BACKBONE, weights, int8=int8)
+
+
+def save_patch_model(
+    out: Path,
+    encoder: onnx.ModelProto,
+    corpus: Corpus,
+    logits: FrameLogits,
+    heads: Sequence[PatchHead],
+    rows: np.ndarray,
+    made: Mapping[str, Any],
+) -> Model:
+    """Save heads that were fitted on the chosen rows, with a calibration and a memory from those rows."""
+    domains = sorted({sample.domain for sample, used in zip(corpus.dataset.samples, rows, strict=True) if used} - {""})
+    spec = ModelSpec(
+        name=out.name,
+        outputs=corpus.outputs,
+        tiling=TILING,
+        branched=True,
+        calibration=calibrate(corpus, logits, rows),
+        thresholds=dict.fromkeys(corpus.outputs, 0.5),
+        made={"recipe": "default", **made, "pictures": int(rows.sum()), "domains": domains},
+    )
+    graph, memory = encoder, {}
+    for branch in BRANCHES:
+        readout = Readout(heads[branch], fire_columns(corpus.outputs) or [0], by_cell=branch == TILE).eval()
+        example = {TOKENS[branch == TILE]: corpus.bank(branch).batch(np.zeros(1, int)) * STEP}
+        graph = graphs.join(graph, graphs.export(readout, example, spec.output_names(branch)), f"head{branch}/")
+        if spec.fire_signs:
+            memory[branch] = _remember(corpus, branch, readout, rows)
+    weights = {
+        branch: {name: value.numpy() for name, value in heads[branch].state_dict().items()} for branch in BRANCHES
+    }
+    files = {GRAPH: graph.SerializeToString(), HEAD: pack_branches(weights)}
+    return save_model(out, spec, files | ({MEMORY: pack_memory(memory)} if memory else {}))
+
+
+@torch.no_grad()
+def _remember(corpus: Corpus, branch: int, readout: Readout, rows: np.ndarray) -> Points:
+    """Views with and without fire in equal numbers; of a tile, the cell that looks most like fire."""
+    bank, rng = corpus.bank(branch), np.random.default_rng(0)
+    chances, chosen = chances_of(corpus, branch, bank, rows), []
+    for fire in (0, 1):
+        views = np.flatnonzero((bank.truth[:, -1] == fire) & (chances > 0))
+        chosen.append(views[np.argsort(rng.exponential(size=len(views)) / chances[views])[: _REMEMBERED[branch] // 2]])
+    views, parts = rng.permutation(np.concatenate(chosen)), []
+    for part in np.array_split(views, len(views) // 32 + 1):
+        logits, evidence, features = readout(bank.batch(part) * STEP)
+        each, cell = torch.arange(len(part)), torch.zeros(len(part), dtype=torch.long)
+        if branch == TILE:
+            cell = evidence[:, readout.signs].amax(1).flatten(1).argmax(1)
+            logits = evidence.flatten(2)[each, :, cell]
+        parts.append(Points(features[each, cell].numpy(), logits.numpy(), bank.truth[part, -1] == 1))
+    return Points.stack(parts)

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from fixtures import DATA, needs_data, write_video
+
+from emberwatch.errors import MediaError
+from emberwatch.media.pictures import full_size
+from emberwatch.media.video import read_video
+
+
+def frames(path, fps):
+    return [decode(full_size) for decode in read_video(path, fps)]
+
+
+def noise(count):
+    return list(np.random.default_rng(0).integers(256, size=(count, 48, 64, 3), dtype=np.uint8))
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts"])
+def test_sampling_starts_at_zero_and_keeps_the_rate(tmp_path, suffix):
+    path = write_video(tmp_path / f"a.{suffix}", noise(30), codec="mpeg4" if suffix == "avi" else "h264")
+    assert [frame.time_s for frame in frames(path, 2)] == [0, 0.5, 1, 1.5, 2, 2.5]
+
+
+def test_a_variable_rate_uses_presentation_times(tmp_path):
+    path = write_video(tmp_path / "a.mp4", noise(6), [0, 40, 80, 2500, 2540, 7000])
+    assert [frame.time_s for frame in frames(path, 1)] == [0, 2.5, 7]
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_rotation_is_that_of_a_player(tmp_path, drawn, turns):
+    upright = drawn["fire"][::4, ::4]
+    stored = np.ascontiguousarray(np.rot90(upright, -turns))
+    (frame,) = frames(write_video(tmp_path / "a.mp4", [stored] * 3, rotation=90 * turns), 1)
+    assert frame.size_wh == (320, 180)
+    assert np.abs(frame.pixels.astype(int) - upright).mean() < 6
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
+def test_a_cut_off_video_gives_its_frames_and_then_an_error(tmp_path, suffix):
+    path = write_video(
+        tmp_path / f"a.{suffix}", noise(60), options={"movflags": "faststart"} if suffix == "mp4" else None
+    )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    read = []
+    with pytest.raises(MediaError, match=r"ends early|cut off"):
+        read.extend(read_video(path, 1))
+    assert 2 <= len(read) <= 4
+
+
+def test_a_playlist_is_not_followed(tmp_path):
+    write_video(tmp_path / "real.mp4", noise(3))
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
+    with pytest.raises(MediaError, match="not a picture or video"):
+        frames(tmp_path / "list.mp4", 1)
+
+
+@needs_data
+def test_real_clips_read_to_their_end():
+    clips = sorted(DATA.glob("clips/*/*.avi"))
+    assert len(clips) == 7
+    for clip in clips:
+        times = [frame.time_s for frame in frames(clip, 1)]
+        assert [int(time) for time in times] == list(range(len(times)))
