@@ -60,7 +60,8 @@ def found_share(label, cutouts, height_px, backgrounds, options):
         frame.save(folder / f"{trial}.jpg", quality=92)
         spots.append((x + piece.width / 2, y + piece.height / 2))
     for detail in "10":
-        yield f"{np.mean([covers(*pair, label) for pair in zip(scan([folder], '--detail', detail, model=options.model), spots, strict=True)]):.0%}"
+        records = scan([folder], "--detail", detail, model=options.model)
+        yield f"{np.mean([covers(record, spot, label) for record, spot in zip(records, spots, strict=True)]):.0%}"
 
 
 def covers(record, spot, label):

@@ -41,12 +41,12 @@ def command(*call):
     """Seconds from process start to exit, and peak memory in MB."""
     start = time.perf_counter()
     # The peak of a forked process starts at its parent's size, so the child reports its own.
-    report = "import atexit, re; atexit.register(lambda: print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1]))"
+    report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
     code = f"{report}; from emberwatch.cli.main import main; main()"
     output = subprocess.run(
         [COMMAND[0], "-c", code, "scan", "--format", "jsonl", *map(str, call)], check=True, stdout=subprocess.PIPE
     )
-    return time.perf_counter() - start, int(output.stdout.split()[-1]) // 1024
+    return time.perf_counter() - start, int(output.stdout.rpartition(b"VmHWM:")[2].split()[0]) // 1024
 
 
 def frames_720p(options):

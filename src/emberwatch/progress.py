@@ -1,29 +1,26 @@
 """Progress on standard error: a bar on a terminal, and nothing elsewhere."""
 
 import sys
-from collections.abc import Collection, Generator
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from collections.abc import Callable, Collection, Generator
+from typing import TypeVar
 
 _T = TypeVar("_T")
 
 
-def bar() -> "Progress":
-    """A display that clears itself. Results that go to the same terminal are printed above it."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True, soft_wrap=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty())
-
-
-def track(items: Collection[_T], description: str) -> Generator[_T]:
-    """Yield the items, showing how many are done."""
+def track(items: Collection[_T], description: str, note: Callable[[], str] = str) -> Generator[_T]:
+    """Yield the items, showing how many are done. Results for the same terminal print above the bar."""
     if not sys.stderr.isatty():
         yield from items
         return
-    with bar() as progress:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, ProgressColumn, Task
+    from rich.text import Text
+
+    class Note(ProgressColumn):
+        def render(self, task: Task) -> Text:
+            return Text(note())
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), Note())
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
         yield from progress.track(items, description=description)

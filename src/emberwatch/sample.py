@@ -18,10 +18,10 @@ def draw_hills(seed: int = 0, size_wh: tuple[int, int] = (1280, 720)) -> Pixels:
     sky = horizon + np.clip(1 - down / 0.42, 0, 1)[..., None] * np.array([-115, -75, -15], np.float32)
     picture = np.repeat(sky, width, axis=1)
     for nearness in np.linspace(0, 1, 5, dtype=np.float32):
-        crest = 0.38 + 0.4 * nearness**1.5 + (0.012 + 0.02 * nearness) * fractal_noise(rng, 1, width, width / 5)
-        crest += 0.002 * nearness * fractal_noise(rng, 1, width, width / 150)
-        slopes = fractal_noise(rng, height, width, width / 10, 0.4)[..., None]
-        trees = fractal_noise(rng, height, width, width / 400 * (1 + 3 * nearness), 0.8)[..., None]
+        crest = 0.38 + 0.4 * nearness**1.5 + (0.012 + 0.02 * nearness) * fractal_noise(rng, (1, width), width / 5)
+        crest += 0.002 * nearness * fractal_noise(rng, (1, width), width / 150)
+        slopes = fractal_noise(rng, (height, width), width / 10, 0.4)[..., None]
+        trees = fractal_noise(rng, (height, width), width / 400 * (1 + 3 * nearness), 0.8)[..., None]
         ground = (np.array([60, 76, 42]) + slopes * np.array([13, 9, 6])) * (1 + (0.1 + 0.2 * nearness) * trees)
         haze = 0.55 * (1 - nearness) ** 2
         cover = np.clip((down - crest) * height, 0, 1)[..., None]

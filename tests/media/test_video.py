@@ -7,8 +7,8 @@ from emberwatch.media.pictures import full_size
 from emberwatch.media.video import read_video
 
 
-def frames(path, fps):
-    return [decode(full_size) for decode in read_video(path, fps)]
+def times(path, fps):
+    return [time_s for time_s, _ in read_video(path, fps)]
 
 
 def noise(count):
@@ -18,19 +18,20 @@ def noise(count):
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts"])
 def test_sampling_starts_at_zero_and_keeps_the_rate(tmp_path, suffix):
     path = write_video(tmp_path / f"a.{suffix}", noise(30), codec="mpeg4" if suffix == "avi" else "h264")
-    assert [frame.time_s for frame in frames(path, 2)] == [0, 0.5, 1, 1.5, 2, 2.5]
+    assert times(path, 2) == [0, 0.5, 1, 1.5, 2, 2.5]
 
 
 def test_a_variable_rate_uses_presentation_times(tmp_path):
     path = write_video(tmp_path / "a.mp4", noise(6), [0, 40, 80, 2500, 2540, 7000])
-    assert [frame.time_s for frame in frames(path, 1)] == [0, 2.5, 7]
+    assert times(path, 1) == [0, 2.5, 7]
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_rotation_is_that_of_a_player(tmp_path, drawn, turns):
     upright = drawn["fire"][::4, ::4]
     stored = np.ascontiguousarray(np.rot90(upright, -turns))
-    (frame,) = frames(write_video(tmp_path / "a.mp4", [stored] * 3, rotation=90 * turns), 1)
+    ((_, decode),) = read_video(write_video(tmp_path / "a.mp4", [stored] * 3, rotation=90 * turns), 1)
+    frame = decode(full_size)
     assert frame.size_wh == (320, 180)
     assert np.abs(frame.pixels.astype(int) - upright).mean() < 6
 
@@ -51,7 +52,7 @@ def test_a_playlist_is_not_followed(tmp_path):
     write_video(tmp_path / "real.mp4", noise(3))
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
     with pytest.raises(MediaError, match="not a picture or video"):
-        frames(tmp_path / "list.mp4", 1)
+        times(tmp_path / "list.mp4", 1)
 
 
 @needs_data
@@ -59,5 +60,5 @@ def test_real_clips_read_to_their_end():
     clips = sorted(DATA.glob("clips/*/*.avi"))
     assert len(clips) == 7
     for clip in clips:
-        times = [frame.time_s for frame in frames(clip, 1)]
-        assert [int(time) for time in times] == list(range(len(times)))
+        found = times(clip, 1)
+        assert [int(time_s) for time_s in found] == list(range(len(found)))

@@ -1,14 +1,13 @@
 """The `evaluate` command."""
 
 import json
-import sys
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
 import emberwatch
-from emberwatch.cli.options import DataArgument, DetailOption, ModelOption
+from emberwatch.cli.options import DataArgument, DetailOption, ModelOption, finish
 from emberwatch.report.text import printable
 
 
@@ -30,9 +29,7 @@ def evaluate(
     evaluation = emberwatch.evaluate(data, model=model, split=split, detail=parse_detail(detail))
     record = evaluation.to_record()
     print(json.dumps(record, indent=2) if form is _Format.JSON else _table(record))
-    for failure in evaluation.failures:
-        print(printable(f"Cannot read {failure.source}: {failure.error}"), file=sys.stderr)
-    raise typer.Exit(1 if evaluation.failures else 0)
+    finish(evaluation.failures)
 
 
 def _table(record: dict[str, Any]) -> str:

@@ -1,9 +1,14 @@
-"""Options that several commands share."""
+"""Options and endings that several commands share."""
 
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from emberwatch.report.text import printable
+from emberwatch.results import Failure
 
 ModelOption = Annotated[Path | None, typer.Option(help="A model's folder.", show_default="the bundled model")]
 DetailOption = Annotated[
@@ -16,3 +21,16 @@ DetailOption = Annotated[
 FpsOption = Annotated[float, typer.Option(help="Frames to take from each second of video.")]
 DataArgument = Annotated[Path, typer.Argument(help="A CSV manifest, or a folder of class folders.")]
 NewModelOption = Annotated[Path, typer.Option(help="The new model's folder.")]
+SeedOption = Annotated[int, typer.Option(min=0, help="Where all chance comes from.")]
+
+
+def complain(failure: Failure) -> None:
+    """Name an unreadable input on standard error."""
+    print(printable(f"Cannot read {failure.source}: {failure.error}"), file=sys.stderr)
+
+
+def finish(failures: Sequence[Failure]) -> None:
+    """Name each unreadable input, and exit 1 if there was one."""
+    for failure in failures:
+        complain(failure)
+    raise typer.Exit(1 if failures else 0)

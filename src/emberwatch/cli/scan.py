@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from emberwatch.cli.options import DetailOption, FpsOption, ModelOption
+from emberwatch.cli.options import DetailOption, FpsOption, ModelOption, complain
 from emberwatch.progress import track
 from emberwatch.report.text import Format, lines, printable
 from emberwatch.results import Failure
@@ -31,12 +31,13 @@ def scan(
     settings = (opened := load_model(model), parse_detail(detail), check_fps(fps))
     items, style = list(find_items(inputs)), lines(form, opened.labels)
     verdicts: Counter[str] = Counter()
-    with closing(track(items, "Scanning")) as shown, closing(scan_items(shown, *settings, out)) as results:
+    shown = track(items, "Scanning", lambda: f"files, {verdicts.total()} frames")
+    with closing(shown), closing(scan_items(shown, *settings, out)) as results:
         for result in results:
             print("" if verdicts else style.header, style.line(result), sep="", end="", flush=True)
             verdicts["unreadable" if isinstance(result, Failure) else result.verdict] += 1
             if isinstance(result, Failure) and not (form is Format.TABLE and sys.stdout.isatty()):
-                print(printable(f"Cannot read {result.source}: {result.error}"), file=sys.stderr)
+                complain(result)
     if form is Format.TABLE:
         counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
         print(f"{counts}. A * marks a label that was found.", file=sys.stderr)

@@ -12,9 +12,9 @@ _FLAME_HEAT = (0.0, 0.3, 0.55, 0.8, 1.0)
 _FLAME_COLOURS = np.array([(150, 30, 5), (235, 85, 15), (255, 155, 35), (255, 220, 110), (255, 250, 215)])
 
 
-def fractal_noise(rng: np.random.Generator, height: int, width: int, grain_px: float, stretch: float = 1) -> Floats:
+def fractal_noise(rng: np.random.Generator, shape: tuple[int, ...], grain_px: float, stretch: float = 1) -> Floats:
     """Cloudy noise of unit variance, with blobs of `grain_px` that are `stretch` times as tall."""
-    noise = np.zeros((height, width), np.float32)
+    (height, width), noise = shape, np.zeros(shape, np.float32)
     for octave in range(4):
         step = max(grain_px / 2**octave, 1)
         coarse = rng.standard_normal((int(height / step / stretch) + 2, int(width / step) + 2), np.float32)
@@ -41,8 +41,8 @@ def draw_plume(pixels: Pixels, base_xy: tuple[int, int], length_px: float, rng: 
     rows, columns = np.mgrid[-reach : reach // 4, -reach:reach].astype(np.float32)
     shape = rows.shape
     rough = length_px * rng.uniform(0.015, 0.05)
-    columns += rough * fractal_noise(rng, *shape, length_px / 5)
-    rows += rough * fractal_noise(rng, *shape, length_px / 5)
+    columns += rough * fractal_noise(rng, shape, length_px / 5)
+    rows += rough * fractal_noise(rng, shape, length_px / 5)
     lean, spread, fade = rng.uniform(-1.45, 1.45), rng.uniform(0.08, 0.24), rng.uniform(0.4, 2.2)
     density, x, y, puffs = np.zeros(shape, np.float32), 0.0, 0.0, 16
     for along in np.linspace(0, 1, puffs):
@@ -51,7 +51,7 @@ def draw_plume(pixels: Pixels, base_xy: tuple[int, int], length_px: float, rng: 
         np.maximum(density, puff * rng.uniform(0.75, 1), out=density)
         heading = lean * (0.45 + 0.7 * along) + rng.normal(0, 0.25)
         x, y = x + np.sin(heading) * length_px / puffs, y - np.cos(heading) * length_px / puffs
-    billows = fractal_noise(rng, *shape, length_px / 6)
+    billows = fractal_noise(rng, shape, length_px / 6)
     alpha = rng.uniform(0.6, 1) * (1 - np.exp(-density * rng.uniform(1, 3.5) * np.exp(0.25 * billows)))
     daylight = np.percentile(pixels[::4, ::4].mean(axis=2), 92)
     shade = rng.uniform(0.15, 0.45) if rng.random() < 0.15 else rng.uniform(0.75, 1.15)
@@ -66,7 +66,7 @@ def draw_flame(pixels: Pixels, base_xy: tuple[int, int], height_px: float, rng: 
     top, side = int(height_px * 1.4) + 2, int(half * 1.5 + height_px * 0.4) + 2
     rows, columns = np.mgrid[-top : top // 4, -side:side].astype(np.float32)
     up = -rows / height_px
-    licks = fractal_noise(rng, *rows.shape, height_px / 5, stretch=2.5)
+    licks = fractal_noise(rng, rows.shape, height_px / 5, stretch=2.5)
     across = (columns - rng.normal(0, 0.2) * rows) / half
     heat = 1.05 - np.where(up > 0, up, -7 * up) - across**2 + licks * (0.1 + 0.17 * np.clip(up, 0, 1))
     heat = cv2.GaussianBlur(heat.astype(np.float32), (0, 0), rng.uniform(0.4, 0.9))

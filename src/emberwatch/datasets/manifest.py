@@ -21,7 +21,7 @@ _T = TypeVar("_T")
 _NOT_LABELS = {"path", "domain", "group", "split"}
 _SPLITS = {"": "train", "train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
-_VALUES: dict[str, bool | None] = {
+LABEL_VALUES: dict[str, bool | None] = {
     **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n"), False),
     **dict.fromkeys(("", "?", "na", "n/a", "#n/a", "nan", "null"), None),
@@ -82,17 +82,17 @@ def _read_manifest(path: Path) -> Dataset:
     samples: dict[Path, Sample] = {}
     labels: tuple[str, ...] = ()
     for place, row in read_table(path, {"path"}):
-        picture = _picture_path(path, row["path"])
+        picture = resolve_path(path, row["path"])
         if not picture.is_file():
             raise DataError(f"{place}: there is no file {row['path']!r}")
         labels = tuple(name for name in row if name not in _NOT_LABELS)
-        values = {name: _choose(_VALUES, row[name], f"{place}: {name}", "1, 0 or empty") for name in labels}
+        values = {name: choose(LABEL_VALUES, row[name], f"{place}: {name}", "1, 0 or empty") for name in labels}
         sample = Sample(
             path=picture,
             labels=_with_implied({name: value for name, value in values.items() if value is not None}, labels, place),
             group=row.get("group") or row["path"].replace("\\", "/"),
             domain=row.get("domain", ""),
-            split=_choose(_SPLITS, row.get("split", ""), f"{place}: split", "train, val or test"),
+            split=choose(_SPLITS, row.get("split", ""), f"{place}: split", "train, val or test"),
             boxes=tuple(boxes.get(picture, ())),
         )
         for box in sample.boxes:
@@ -105,7 +105,8 @@ def _read_manifest(path: Path) -> Dataset:
     return Dataset(labels, tuple(samples.values()))
 
 
-def _choose(options: Mapping[str, _T], cell: str, what: str, expected: str) -> _T:
+def choose(options: Mapping[str, _T], cell: str, what: str, expected: str) -> _T:
+    """The meaning of a cell, in any letter case."""
     if cell.casefold() not in options:
         raise DataError(f"{what} is {cell!r}; expected {expected}")
     return options[cell.casefold()]
@@ -126,7 +127,8 @@ def _with_implied(known: dict[str, bool], labels: tuple[str, ...], place: str) -
     return known | implied
 
 
-def _picture_path(table: Path, cell: str) -> Path:
+def resolve_path(table: Path, cell: str) -> Path:
+    """The file that a cell names, from the folder of its table."""
     return Path(os.path.normpath(table.parent / cell.replace("\\", "/")))
 
 
@@ -141,7 +143,7 @@ def _read_boxes(path: Path) -> dict[Path, list[Box]]:
             raise DataError(f"{place}: the corners {cells} are not all numbers") from None
         if not (x0 <= x1 and y0 <= y1 and math.isfinite(x0 + y0 + x1 + y1)):
             raise DataError(f"{place}: the corners {cells} are not left, top, right, bottom")
-        boxes[_picture_path(path, row["path"])].append(Box(row["label"].casefold(), (x0, y0, x1, y1)))
+        boxes[resolve_path(path, row["path"])].append(Box(row["label"].casefold(), (x0, y0, x1, y1)))
     return boxes
 
 

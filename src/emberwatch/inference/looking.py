@@ -41,12 +41,11 @@ class Look:
 
 @dataclass(frozen=True)
 class CloserLook:
-    """A second opinion on one output of one tile of `looks[level]`. `xywh` is in the decoded frame."""
+    """A second opinion on one output of one tile of `looks[level]`."""
 
     level: int
     tile: int
     output: int
-    xywh: tuple[int, int, int, int]
     job: _Outputs
 
 
@@ -121,7 +120,7 @@ class _Looker:
                 look.level, tile, look.evidence[tile, output], size_of(pixels)
             )
             view = resize(pixels[y : y + height, x : x + width], self._tiling.whole.size_wh)
-            closer.append(CloserLook(level, tile, output, (x, y, width, height), self._submit(view, CLOSER)))
+            closer.append(CloserLook(level, tile, output, self._submit(view, CLOSER)))
         return replace(started.seen, looks=looks, closer=closer)
 
     def _suspects(self, looks: Sequence[Look]) -> Iterator[tuple[int, int, int]]:

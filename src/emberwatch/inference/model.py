@@ -18,7 +18,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from emberwatch.errors import EmberwatchError, ModelError
 from emberwatch.inference.adapter import Adapter
 from emberwatch.inference.calibration import Calibration
-from emberwatch.inference.runtime import Graph
+from emberwatch.inference.runtime import Graph, RememberingGraph
 from emberwatch.inference.views import Tiling
 from emberwatch.results import FIRE, FIRE_SIGNS, Pixels
 
@@ -40,10 +40,10 @@ class ModelSpec(BaseModel):
     name: str
     outputs: tuple[str, ...] = Field(min_length=1, description="The graph's labels, in its order.")
     tiling: Tiling = Tiling()
-    branched: bool = Field(False, description="Whether tiles and closer looks have outputs of their own.")
+    branched: bool = Field(default=False, description="Whether tiles and closer looks have outputs of their own.")
     calibration: dict[str, Calibration]
     thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]]
-    made: dict[str, Any] = Field({}, description="How the model was made.")
+    made: dict[str, Any] = Field(default={}, description="How the model was made.")
     sha256: dict[str, str] = {}
 
     @model_validator(mode="after")
@@ -64,6 +64,11 @@ class ModelSpec(BaseModel):
         """The labels that a scan scores."""
         return (FIRE,) * bool(self.fire_signs) + tuple(name for name in self.outputs if name != FIRE)
 
+    @property
+    def fire_columns(self) -> list[int]:
+        """Where the signs of fire are among the outputs."""
+        return [self.outputs.index(name) for name in self.fire_signs]
+
     def output_names(self, branch: int) -> tuple[str, ...]:
         """The names of a branch's logits, evidence and features in the graph."""
         return tuple(("", "tile_", "closer_")[branch * self.branched] + name for name in OUTPUTS)
@@ -75,7 +80,7 @@ class Model:
 
     folder: Path
     spec: ModelSpec = field(repr=False)
-    graph: Graph = field(repr=False)
+    graph: Graph | RememberingGraph = field(repr=False)
     adapters: Mapping[int, Adapter] = field(repr=False)
 
     @property

@@ -16,7 +16,7 @@ def find_regions(label: str, heat: Floats, size_wh: Size, *, floor: float, thres
     """Box each connected area above `floor` whose peak reaches `threshold`, strongest first."""
     count, areas, stats, _ = cv2.connectedComponentsWithStats((heat >= floor).astype(np.uint8), connectivity=8)
     peaks = np.zeros(count, np.float32)
-    np.maximum.at(peaks, areas.ravel(), heat.ravel())
+    np.maximum.at(peaks, areas.ravel().astype(np.intp), heat.ravel())
     across, down = size_wh[0] / heat.shape[1], size_wh[1] / heat.shape[0]
     regions = []
     for area in 1 + np.argsort(-peaks[1:], kind="stable")[:MAX_REGIONS]:

@@ -1,5 +1,6 @@
 """Running an ONNX graph on the CPU with OpenVINO."""
 
+import hashlib
 import os
 import queue
 import threading
@@ -46,7 +47,7 @@ class Graph:
 
     def _compile(self, outputs: tuple[str, ...]) -> "queue.SimpleQueue[ov.InferRequest]":
         results = [self._graph.output(name).get_node() for name in outputs]
-        part = ov.Model(results, self._graph.get_parameters())  # type: ignore[arg-type]
+        part = ov.Model(results, self._graph.get_parameters())
         compiled = self._core.compile_model(part, "CPU", {"NUM_STREAMS": WORKERS, "ENABLE_CPU_PINNING": False})
         requests: queue.SimpleQueue[ov.InferRequest] = queue.SimpleQueue()
         # Two threads that both make a process's first inference deadlock in OpenVINO's bindings.
@@ -56,3 +57,18 @@ class Graph:
         for _ in range(WORKERS - 1):
             requests.put(compiled.create_infer_request())
         return requests
+
+
+class RememberingGraph:
+    """A graph that computes each view once, for trying several adapters on the same frames."""
+
+    def __init__(self, graph: "Graph | RememberingGraph") -> None:
+        self._graph = graph
+        self._known: dict[tuple[bytes, str], list[np.ndarray]] = {}
+
+    def run(self, view: Pixels, outputs: Sequence[str]) -> list[np.ndarray]:
+        """As `Graph.run`."""
+        key = (hashlib.sha256(view.tobytes()).digest(), " ".join(outputs))
+        if key not in self._known:
+            self._known[key] = self._graph.run(view, outputs)
+        return list(self._known[key])

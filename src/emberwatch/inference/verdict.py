@@ -52,7 +52,7 @@ def interpret(spec: ModelSpec, seen: Observation) -> Result:
         found |= {FIRE} if found.intersection(spec.fire_signs) else set()
     return Result(
         seen.shot.name,
-        seen.frame.time_s,
+        seen.shot.time_s,
         *seen.frame.size_wh,
         scores={name: scores[name] for name in spec.labels},
         labels=tuple(name for name in spec.labels if name in found),

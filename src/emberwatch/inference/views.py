@@ -44,9 +44,9 @@ class Tiling(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    view_px: int = Field(224, ge=16, le=2048)
-    stride_px: int = Field(210, ge=8)
-    working_area_px: int = Field(300_000, gt=0, description="The picture's area at detail 1.")
+    view_px: int = Field(default=224, ge=16, le=2048)
+    stride_px: int = Field(default=210, ge=8)
+    working_area_px: int = Field(default=300_000, gt=0, description="The picture's area at detail 1.")
 
     @property
     def whole(self) -> Level:
@@ -87,10 +87,13 @@ class Tiling(BaseModel):
     def around_peak(self, level: Level, tile: int, grid: Floats, size_wh: Size) -> tuple[int, int, int, int]:
         """The x, y, width and height, in a picture of `size_wh`, of a closer look at a tile's strongest cell."""
         cell_xy = np.array(np.unravel_index(grid.argmax(), grid.shape))[::-1]
+        return self.around(level, level.corners_xy[tile] + (cell_xy + 0.5) * self.view_px / len(grid), size_wh)
+
+    def around(self, level: Level, point_xy: np.ndarray, size_wh: Size) -> tuple[int, int, int, int]:
+        """As `around_peak`, for a point in the level's own pixels."""
         scale = np.divide(size_wh, level.size_wh)
-        centre = (level.corners_xy[tile] + (cell_xy + 0.5) * self.view_px / len(grid)) * scale
         extent = np.clip(np.rint(scale * self.view_px / _ZOOM), 1, size_wh)
-        x, y = np.clip(np.rint(centre - extent / 2), 0, size_wh - extent)
+        x, y = np.clip(np.rint(point_xy * scale - extent / 2), 0, size_wh - extent)
         return int(x), int(y), int(extent[0]), int(extent[1])
 
     def merge(self, level: Level, grids: Floats) -> Floats:

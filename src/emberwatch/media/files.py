@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Set
 from pathlib import Path
 
 PICTURE_SUFFIXES = frozenset(
-    f".{name}" for name in "jpg jpeg jpe jfif mpo png webp tif tiff heic heif hif avif bmp gif".split()
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
+    | {".heic", ".heif", ".hif", ".avif"}
 )
 VIDEO_SUFFIXES = frozenset(
-    f".{name}" for name in "mp4 m4v mov avi mkv webm mpg mpeg ts mts m2ts wmv asf flv 3gp ogv".split()
+    {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".ogv", ".mxf"}
+    | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".h264", ".h265", ".hevc"}
 )
 OUTPUT_MARKER = ".emberwatch-output"
 """Marks a folder of annotated copies, which a scan of the folder above it must not read again."""
@@ -17,7 +19,7 @@ OUTPUT_MARKER = ".emberwatch-output"
 
 def walk(folder: Path, suffixes: Set[str], on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:
     """Yield the files below `folder` in natural order, leaving out hidden ones and links that loop."""
-    seen = set()
+    seen: set[str] = set()
     for parent, folders, files in os.walk(folder, onerror=on_error, followlinks=True):
         real = os.path.realpath(parent)
         if real in seen or (seen and OUTPUT_MARKER in files):

@@ -36,7 +36,6 @@ class Frame:
 
     pixels: Pixels
     size_wh: Size
-    time_s: float | None = None
 
 
 Decoder = Callable[[Need], Frame]

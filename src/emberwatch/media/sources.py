@@ -18,7 +18,7 @@ from emberwatch.results import Failure
 Source = str | os.PathLike[str] | np.ndarray | Image.Image
 Inputs = Source | Iterable[Source]
 DEFAULT_FPS = 1.0
-_UNREAD_SUFFIXES = frozenset(f".{name}" for name in "dng cr2 cr3 nef arw raf orf rw2 jxl".split())
+_UNREAD_SUFFIXES = frozenset({".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".jxl"})
 """Pictures that cannot be decoded. A folder's scan names them, so that none goes unseen in silence."""
 
 
@@ -36,6 +36,7 @@ class Shot:
 
     name: str
     decode: Decoder
+    time_s: float | None = None
 
 
 def find_items(inputs: Inputs) -> Iterator[Item]:
@@ -106,4 +107,4 @@ def _file_shots(name: str, path: Path, fps: float) -> Iterator[Shot]:
         return
     from emberwatch.media.video import read_video  # FFmpeg takes long to load, and a photo does not need it.
 
-    yield from (Shot(name, decoder) for decoder in read_video(path, fps))
+    yield from (Shot(name, decoder, time_s) for time_s, decoder in read_video(path, fps))

@@ -21,8 +21,8 @@ _SHORTFALL_S = 0.5
 """How far before its declared end a whole file's last frame may lie."""
 
 
-def read_video(path: Path, fps: float) -> Iterator[Decoder]:
-    """Yield the first frame of every 1/`fps` seconds, ready to be converted at any size.
+def read_video(path: Path, fps: float) -> Iterator[tuple[float, Decoder]]:
+    """Yield the time and the first frame of every 1/`fps` seconds, ready to be converted at any size.
 
     A damaged or cut-off file yields what it can and then raises `MediaError`.
     """
@@ -37,7 +37,7 @@ def read_video(path: Path, fps: float) -> Iterator[Decoder]:
             raise MediaError(f"the video is damaged ({error.strerror})") from error
 
 
-def _sample(container: InputContainer, fps: float) -> Iterator[Decoder]:
+def _sample(container: InputContainer, fps: float) -> Iterator[tuple[float, Decoder]]:
     stream = cast("av.VideoStream | None", container.streams.best("video"))
     if stream is None or stream.codec_context is None:
         raise MediaError("the file holds no video that Emberwatch can decode")
@@ -54,11 +54,11 @@ def _sample(container: InputContainer, fps: float) -> Iterator[Decoder]:
         except av.InvalidDataError:
             damaged += 1
             continue
-        for frame in cast("list[av.VideoFrame]", frames):
+        for frame in frames:
             time_s = clock.place(frame.time)
             if (due := math.floor(time_s * fps + 1e-4)) > slot:
                 slot = due
-                yield partial(_upright, frame, round(time_s, 3), aspect)
+                yield round(time_s, 3), partial(_upright, frame, aspect)
     if slot < 0:
         raise MediaError("the video has no frame that can be decoded")
     declared_s = _declared_length_s(container, stream)
@@ -102,10 +102,10 @@ def _ends_whole(container: InputContainer, stream: av.VideoStream) -> bool:
     if "mov" not in container.format.name or not len(entries):
         return False
     last = entries[len(entries) - 1]
-    return bool(last.pos + last.size <= container.size)
+    return bool(last.pos + last.size <= (container.size or 0))
 
 
-def _upright(frame: av.VideoFrame, time_s: float, aspect: float, need: Need) -> Frame:
+def _upright(frame: av.VideoFrame, aspect: float, need: Need) -> Frame:
     """Turn and stretch the frame as a player does, scaling it once, in the colour conversion."""
     turns = round(frame.rotation / 90) % 4
     stored_wh = (round(frame.width * aspect), frame.height)
@@ -116,5 +116,5 @@ def _upright(frame: av.VideoFrame, time_s: float, aspect: float, need: Need) -> 
     width, height = (side // factor for side in stored_wh)
     pixels = frame.reformat(width, height, "rgb24", interpolation="AREA").to_ndarray()
     if turns:
-        pixels = cv2.rotate(pixels, 3 - turns)
-    return Frame(cast(Pixels, pixels), size_wh, time_s)
+        pixels = cast(Pixels, cv2.rotate(pixels, 3 - turns))
+    return Frame(cast(Pixels, pixels), size_wh)

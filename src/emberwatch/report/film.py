@@ -22,7 +22,7 @@ class Film:
 
     def add(self, image: Image.Image, time_s: float) -> None:
         """Show the image from `time_s` until the next one."""
-        frame = av.VideoFrame.from_image(image)  # type: ignore[no-untyped-call]
+        frame = av.VideoFrame.from_image(image)
         frame.pts = self._last_ms = max(round(time_s * 1000), self._last_ms + 1)
         frame.time_base = _MILLISECOND
         self._container.mux(self._stream.encode(frame))

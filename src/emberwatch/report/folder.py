@@ -14,7 +14,7 @@ from emberwatch.media.files import OUTPUT_MARKER, PICTURE_SUFFIXES, VIDEO_SUFFIX
 from emberwatch.media.pictures import Decoder
 from emberwatch.media.resizing import fit_within
 from emberwatch.report.annotation import annotate
-from emberwatch.report.pages import write_page
+from emberwatch.report.pages import render_page
 from emberwatch.report.summary import Summary, Timeline, urgency
 from emberwatch.report.text import json_line
 from emberwatch.results import Failure, Result
@@ -81,7 +81,7 @@ class OutputFolder:
         self._end_video()
         self._records.close()
         values = {"summary": self._summary, "model": self._model_name, "labels": self._labels}
-        write_page(make_way(self._folder / "report.html"), "scan.html", complete=kind is None, **values)
+        make_way(self._folder / "report.html").write_bytes(render_page("scan.html", complete=kind is None, **values))
 
     def add(self, result: Result | Failure, decode: Decoder | None = None) -> None:
         """Take the next result. The picture is decoded again, since the scan may have needed it smaller."""

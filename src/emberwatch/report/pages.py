@@ -2,13 +2,12 @@
 
 import base64
 import io
-from pathlib import Path
 from typing import Any
 
 import jinja2
 from PIL import Image
 
-from emberwatch.report.text import clock, printable
+from emberwatch.report.text import clock, frame_name, printable
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("emberwatch.report"),
@@ -17,17 +16,12 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"clock": clock, "printable": printable, "percent": "{:.1%}".format}
+_TEMPLATES.filters |= {"clock": clock, "frame_name": frame_name, "printable": printable, "percent": "{:.1%}".format}
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def render_page(template: str, **values: Any) -> bytes:
     """Fill one of the templates beside this file."""
-    _TEMPLATES.get_template(template).stream(**values).dump(str(path), "utf-8", "backslashreplace")
-
-
-def data_address(content: bytes, media_type: str) -> str:
-    """A `data:` address that holds the content."""
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+    return _TEMPLATES.get_template(template).render(**values).encode(errors="backslashreplace")
 
 
 def thumbnail(image: Image.Image, longest_px: int = 720) -> str:
@@ -35,4 +29,4 @@ def thumbnail(image: Image.Image, longest_px: int = 720) -> str:
     small, packed = image.copy(), io.BytesIO()
     small.thumbnail((longest_px, longest_px))
     small.save(packed, "JPEG", quality=78)
-    return data_address(packed.getvalue(), "image/jpeg")
+    return f"data:image/jpeg;base64,{base64.b64encode(packed.getvalue()).decode()}"

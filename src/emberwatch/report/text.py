@@ -64,6 +64,11 @@ def clock(time_s: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
 
 
+def frame_name(result: Result) -> str:
+    """The picture's name, or the video's with the frame's time."""
+    return printable(result.source) + ("" if result.time_s is None else f" at {clock(result.time_s)}")
+
+
 def csv_line(cells: Iterable[object]) -> str:
     """One CSV row. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     line = io.StringIO()
@@ -86,13 +91,9 @@ def _csv_cells(result: Result | Failure, labels: Sequence[str]) -> list[object]:
 
 
 def _table_row(result: Result | Failure, labels: Sequence[str]) -> str:
-    source = printable(result.source)
     if isinstance(result, Failure):
-        return _table_line("UNREADABLE", [""] * len(labels), f"{source}: {printable(result.error)}", labels)
-    if result.time_s is not None:
-        source += f" at {clock(result.time_s)}"
-    if result.cannot_see:
-        source += f": {result.cannot_see}"
+        return _table_line("UNREADABLE", [""] * len(labels), printable(f"{result.source}: {result.error}"), labels)
+    source = frame_name(result) + (f": {result.cannot_see}" if result.cannot_see else "")
     scores = [f"{result.scores[name]:.2f}{'*' if name in result.labels else ' '}" for name in labels]
     urgent = FIRE in result.labels or result.cannot_see
     return _table_line(result.verdict.upper() if urgent else result.verdict, scores, source, labels)

@@ -64,7 +64,7 @@ def fit(
             if not math.isfinite(value):
                 raise EmberwatchError(f"the {name} loss is {value} at step {index + 1}; try a lower learning rate")
         optimizer.zero_grad()
-        torch.stack([term.float() for term in terms.values()]).sum().backward()  # type: ignore[no-untyped-call]
+        torch.stack([term.float() for term in terms.values()]).sum().backward()
         optimizer.step()
     network.eval()
     return history

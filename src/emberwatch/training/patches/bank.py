@@ -62,7 +62,7 @@ def add_views(folder: Path, graph: Graph, examples: Iterable[Example], outputs: 
         branches = [branch for branch in (WHOLE, TILE) if example.kind in _KINDS[branch]]
         found = graph.run(example.scene.pixels, [TOKENS[branch] for branch in branches])
         side = round((len(found[0]) - 1) ** 0.5)
-        targets = {
+        targets: dict[str, np.ndarray] = {
             "kinds": np.array(example.kind, np.int8),
             "rows": np.array([*example.rows, *example.rows[:1] * (_MAX_ROWS - len(example.rows))], np.int32),
             "sought": np.array(example.sought, np.int32),

@@ -26,8 +26,9 @@ from emberwatch.training.patches.scenes import Scene
 
 _T = TypeVar("_T")
 _ENLARGED_PX = 1280
-_SMALL_PX = {"flame": (9, 44), "person": (20, 64)}
+_SMALL_PX = {"flame": (9, 44), "person": (22, 64)}
 """The labels whose boxes are cut out and pasted, with the range of heights that they are given."""
+_WIDEST = {"flame": 1.6, "person": 0.9}
 
 
 class Kind(IntEnum):
@@ -83,6 +84,9 @@ class Examples:
         self._tiling, self._side, self._rng = tiling, tiling.view_px, rng
         self._quiet: dict[str, list[int]] = defaultdict(list)
         self._cutouts: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._peopled, self._unpeopled = (
+            [row for row in rows if self._samples[row].labels.get("person") is value] for value in (True, False)
+        )
         for row in rows:
             sample = self._samples[row]
             if sample.labels.get(FIRE) is False:
@@ -92,7 +96,7 @@ class Examples:
                 if (
                     box.label in _SMALL_PX
                     and y1 - y0 >= _SMALL_PX[box.label][0] + 10
-                    and 0.2 < (x1 - x0) / (y1 - y0) < 1.6
+                    and 0.2 < (x1 - x0) / (y1 - y0) < _WIDEST[box.label]
                 ):
                     self._cutouts[box.label].append((row, index))
 
@@ -136,8 +140,19 @@ class Examples:
                 yield self._drawn(self._crop(scene), row)
         if self._rng.random() < 0.3:
             yield self._mosaic(scene, row)
+        if self._peopled and scene.labels.get("person") is False and self._rng.random() < 0.6:
+            yield self._distant_people(self._crop(scene), row)
         if self._rng.random() < 0.05:
             yield self._blind(scene, row)
+
+    def _distant_people(self, view: Scene, row: int) -> Example:
+        """Pictures of people have few boxes, so whole ones are made small; as often, ones without people are."""
+        source = self._pick(self._peopled) if self._rng.random() < 0.6 else self._pick(self._unpeopled)
+        side = round(self._side * self._between(0.3, 0.6))
+        piece = load_scene(self._samples[source]).resized((round(side * self._between(0.7, 1)), side))
+        x, y = self._rng.integers(self._side - side, size=2).tolist()
+        view = view.pasted(piece, x, y, self._matte(piece, by_colour=False))
+        return Example(self._weathered(view, grey=False), Kind.MOSAIC, (row, source))
 
     def _zoomed(self, view: Scene, rows: tuple[int, ...]) -> Example:
         """Part of a view, enlarged as a closer look is."""
@@ -195,11 +210,14 @@ class Examples:
         for is_control in (True, True, False, False, True, False)[: self._rng.integers(2, 7)]:
             height = self._between(*_SMALL_PX[label])
             if is_control:
-                source = self._neighbour(row)
+                # Controls must look as foreign as the cut-outs do, so they come from elsewhere too.
+                source = self._neighbour(first if self._samples[first].labels.get(FIRE) is False else row)
                 piece = self._control(load_scene(self._samples[source]), height)
             else:
                 source, index = self._pick(alike)
                 piece = self._cutout(load_scene(self._samples[source]), index, height)
+            if piece is None:
+                continue
             # Loose boxes hold some cut-outs with no flame to speak of.
             if max(piece.size) >= self._side or (
                 piece.labels.get("flame") and np.percentile(_warmth(piece.pixels), 85) < 150
@@ -230,9 +248,9 @@ class Examples:
         piece = Scene(piece.pixels, labels, boxes, frozenset({box.label, *others, "smoke"}))
         return piece.flipped() if self._rng.random() < 0.5 else piece
 
-    def _control(self, scene: Scene, height_px: float) -> Scene:
-        """A patch of a fire-free picture: of a few at random, often the reddest."""
-        aspect, patches = self._between(0.35, 1.4), []
+    def _control(self, scene: Scene, height_px: float) -> Scene | None:
+        """A patch with no fire and no person: of a few at random, often the reddest."""
+        aspect, patches = self._between(0.3, 1.2), []
         for _ in range(6 if self._rng.random() < 0.5 else 1):
             height = max(round(min(scene.size) * self._rng.uniform(0.1, 0.6)), 1)
             width = max(round(height * aspect), 1)
@@ -241,7 +259,7 @@ class Examples:
         patch = max(patches, key=lambda found: float(_warmth(found.pixels).mean()))
         patch = patch.resized((max(round(height_px * aspect), 2), round(height_px)))
         if scene.labels.get("person"):
-            return patch
+            return patch if patch.labels.get("person") is False else None
         return replace(patch, labels={**patch.labels, "person": False}, located=patch.located | {"person"})
 
     def _matte(self, piece: Scene, *, by_colour: bool) -> Floats | None:
@@ -249,7 +267,7 @@ class Examples:
         choice = self._rng.random()
         if by_colour and choice < 0.5:
             warmth = _warmth(piece.pixels)
-            outline = np.clip((warmth / max(np.percentile(warmth, 90), 1) - 0.5) * 4, 0, 1).astype(np.float32)
+            outline = np.clip((warmth / max(float(np.percentile(warmth, 90)), 1) - 0.5) * 4, 0, 1).astype(np.float32)
             if outline.mean() > 0.2:
                 return cast(Floats, outline)
         if choice > 0.7:
@@ -310,7 +328,7 @@ class Examples:
         return self._pick(self._quiet[self._samples[row].domain])
 
     def _pick(self, options: Sequence[_T]) -> _T:
-        return options[self._rng.integers(len(options))]
+        return options[int(self._rng.integers(len(options)))]
 
     def _between(self, low: float, high: float) -> float:
         """Uniform in the logarithm, as suits a scale."""

@@ -86,8 +86,6 @@ def fit_head(
     steps: int,
     sharpness: float,
     seed: int = 0,
-    rate: float = 1.5e-3,
-    decay: float = 0.5,
 ) -> tuple[PatchHead, History]:
     """Train a head on views drawn with these chances."""
     torch.manual_seed(seed)
@@ -106,7 +104,7 @@ def fit_head(
         stray = (functional.softplus(evidence) * outside).mean((2, 3))
         return {"label": labels.mean(), "box": (0.5 * missed + 4 * stray).sum(1).mean()}
 
-    optimizer = torch.optim.AdamW(head.parameters(), rate, weight_decay=decay, fused=True)
+    optimizer = torch.optim.AdamW(head.parameters(), 1.5e-3, weight_decay=0.3, fused=True)
     return head, fit(head, losses, optimizer, steps=steps, seed=seed)
 
 

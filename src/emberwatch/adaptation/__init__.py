@@ -1,0 +1,1 @@
+"""Adapting a model to a site from its unlabelled footage. Needs the `train` extra."""

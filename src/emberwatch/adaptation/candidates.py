@@ -1,0 +1,173 @@
+"""Making the candidate models for a site, trying each on held-out frames, and choosing one."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emberwatch.adaptation.drawn import TEACH, TEST, Drawing, draw_into, drawn_points
+from emberwatch.adaptation.footage import SiteFrame, rescan
+from emberwatch.inference.adapter import Adapter
+from emberwatch.inference.model import TILE, WHOLE, Model
+from emberwatch.inference.runtime import RememberingGraph
+from emberwatch.results import FIRE
+from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, select
+from emberwatch.training.memory import Points
+from emberwatch.training.site import Lessons, fire_margins, fit_adapter
+
+UNCHANGED = "unchanged"
+_TAUGHT_DRAWINGS, _TESTED_DRAWINGS, _TRIAL_FRAMES = 120, 80, 100
+_CORRECTION_WEIGHT = 10
+_BLOCKS = 12
+SETTINGS = dict(drawn=1.0, quiet=1.0, skip=4)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A site's frames and what the operator says of them. `corrections` is 1, 0 or NaN for each frame."""
+
+    frames: Sequence[SiteFrame]
+    corrections: np.ndarray
+    no_fire: bool = False
+    false_alarm_budget: float = 0.01
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model that exists in memory only, and the adapters that it adds to the starting one."""
+
+    model: Model
+    added: Mapping[int, Adapter]
+    card: Scorecard
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Every candidate, the unadapted model first, and the one that was chosen."""
+
+    candidates: Sequence[Candidate]
+    chosen: Candidate
+    tests: Sequence[Drawing]
+
+
+def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: int) -> Choice:
+    """Teach several candidates on two thirds of the frames, and judge them on the rest."""
+    frames, corrected = site.frames, ~np.isnan(site.corrections)
+    guessed = pseudo_labels(
+        np.concatenate([frame.points[WHOLE].features for frame in frames]),
+        np.array([frame.result.scores[FIRE] for frame in frames]),
+    )
+    truth = np.where(corrected, site.corrections, 0 if site.no_fire else guessed)
+    # Frames are held out in runs, since a frame's neighbours in time are near copies of it.
+    held = (np.arange(len(frames)) * _BLOCKS // len(frames) + seed) % 3 == 0
+    held &= ~corrected
+
+    def among(rows: np.ndarray) -> list[SiteFrame]:
+        return [frames[row] for row in np.flatnonzero(rows).tolist()]
+
+    trial = _Trial(
+        replace(model, graph=RememberingGraph(model.graph)),
+        {branch: points[1::2] for branch, points in memory.items()},
+        draw_into(model, among(held & (truth == 0)), _TESTED_DRAWINGS, TEST, seed),
+        _spread(among(held & (truth == 0)), _TRIAL_FRAMES),
+        _spread(among(held & (truth == 1)), _TRIAL_FRAMES // 2),
+        list(zip(among(corrected), site.corrections[corrected] == 1, strict=True)),
+    )
+    footage = _footage_lessons(site, np.where(held, np.nan, truth))
+    drawn: dict[int, list[Lessons]] = defaultdict(list)
+    for points in drawn_points(model, draw_into(model, among(~held & (truth == 0)), _TAUGHT_DRAWINGS, TEACH, seed)):
+        for branch, part in points.items():
+            drawn[branch].append(_lesson(part, SETTINGS["drawn"]))
+
+    candidates = [trial.run(UNCHANGED, {})]
+    extras: dict[str, dict[int, list[Lessons]]] = {"footage": {}, "footage and drawn fire": drawn}
+    for name, extra in extras.items():
+        added = {
+            branch: fit_adapter(model.spec, branch, memory[branch][::2], Lessons.stack(parts), seed)
+            for branch in memory
+            if (parts := footage.get(branch, []) + extra.get(branch, []))
+        }
+        candidates.append(trial.run(name, added))
+    chosen = candidates[select([candidate.card for candidate in candidates])]
+    if site.no_fire and chosen.card.quiet_alarms.rate > site.false_alarm_budget:
+        candidates.append(trial.within_budget(chosen, site.false_alarm_budget))
+        chosen = candidates[select([candidate.card for candidate in candidates])]
+    return Choice(candidates, chosen, trial.drawings)
+
+
+def _lesson(points: Points, weight: float, *, guessed: bool = False) -> Lessons:
+    return Lessons(points, np.full(len(points), float(weight)), np.full(len(points), guessed))
+
+
+def _footage_lessons(site: Site, truth: np.ndarray) -> dict[int, list[Lessons]]:
+    """What each frame teaches each branch, given whether it is known or guessed to show fire."""
+    lessons = defaultdict(list)
+    for frame, fire, correction in zip(site.frames, truth, site.corrections, strict=True):
+        if np.isnan(fire):
+            continue
+        known = site.no_fire or not np.isnan(correction)
+        weight = SETTINGS["quiet"] if np.isnan(correction) else _CORRECTION_WEIGHT
+        for branch, points in frame.points.items():
+            if branch != WHOLE and (fire or not known):
+                if fire and known:
+                    points = points[:1]
+                elif not fire and branch == TILE:
+                    # A frame that only seems quiet may hold a faint plume, in its most fire-like tiles.
+                    points = points[SETTINGS["skip"] :]
+                else:
+                    continue
+            if len(points):
+                labelled = replace(points, fire=np.full(len(points), bool(fire)))
+                lessons[branch].append(
+                    _lesson(labelled, weight / len(points) ** 0.5, guessed=not known and branch == WHOLE)
+                )
+    return lessons
+
+
+def _spread(frames: list[SiteFrame], most: int) -> list[SiteFrame]:
+    return [frames[index] for index in np.linspace(0, len(frames) - 1, min(len(frames), most), dtype=int)]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """What candidates are judged on, by scanning it as a user would."""
+
+    model: Model
+    source: Mapping[int, Points]
+    drawings: Sequence[Drawing]
+    quiet: Sequence[SiteFrame]
+    burning: Sequence[SiteFrame]
+    corrected: Sequence[tuple[SiteFrame, bool]]
+
+    def run(self, name: str, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Candidate:
+        spec = self.model.spec.model_copy(update={"thresholds": {**self.model.spec.thresholds, **thresholds}})
+        adapters = {branch: adapter.joined(self.model.adapters.get(branch)) for branch, adapter in added.items()}
+        model = replace(self.model, spec=spec, adapters={**self.model.adapters, **adapters})
+
+        def alarms(frames: Sequence[SiteFrame]) -> np.ndarray:
+            return np.array([FIRE in result.labels for result in rescan(model, [f.shot for f in frames])], bool)
+
+        said = np.concatenate([fire_margins(spec, b, points, added.get(b)) >= 0 for b, points in self.source.items()])
+        fire = np.concatenate([points.fire for points in self.source.values()])
+        results = rescan(model, [drawing.shot for drawing in self.drawings])
+        card = Scorecard(
+            name,
+            source_misses=Tally.count(~said[fire]),
+            source_alarms=Tally.count(said[~fire]),
+            drawn_misses=Tally.count(
+                [not d.is_found(result) for d, result in zip(self.drawings, results, strict=True)]
+            ),
+            quiet_alarms=Tally.count(alarms(self.quiet)),
+            site_misses=Tally.count(~alarms(self.burning)),
+            corrections=Tally.count(alarms([f for f, _ in self.corrected]) != [fire for _, fire in self.corrected]),
+        )
+        return Candidate(model, added, card)
+
+    def within_budget(self, candidate: Candidate, budget: float) -> Candidate:
+        """The candidate with its thresholds raised until the quiet frames' alarms fit the budget."""
+        scores = sorted(result.scores[FIRE] for result in rescan(candidate.model, [f.shot for f in self.quiet]))
+        bar = min(scores[-1 - int(budget * len(scores))] + 1e-4, 0.9999)
+        spec = candidate.model.spec
+        thresholds = {name: max(spec.thresholds[name], round(bar, 4)) for name in spec.fire_signs}
+        return self.run(f"{candidate.card.name}, with a higher threshold", candidate.added, thresholds)

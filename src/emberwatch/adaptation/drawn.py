@@ -1,0 +1,99 @@
+"""Fire drawn into a site's own frames. The frames and the drawings that teach are never those that test."""
+
+import zlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import cv2
+import numpy as np
+
+from emberwatch.adaptation.footage import SiteFrame, cell_points, view_point
+from emberwatch.datasets.drawing import draw_flame, draw_plume, find_ground
+from emberwatch.datasets.manifest import Box
+from emberwatch.inference.model import CLOSER, TILE, WHOLE, Model
+from emberwatch.inference.runtime import WORKERS
+from emberwatch.inference.views import DEFAULT_DETAIL
+from emberwatch.media.pictures import Frame
+from emberwatch.media.resizing import resize, size_of
+from emberwatch.media.sources import Shot
+from emberwatch.metrics.classification import box_iou
+from emberwatch.results import FIRE, FIRE_SIGNS, Result
+from emberwatch.training.memory import Points
+
+TEACH, TEST = 0, 1
+_ATTEMPTS = 6
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A frame before and after a fire was drawn into it. The box is in the pixels of both."""
+
+    shot: Shot
+    before: Frame
+    after: Frame
+    box: Box
+
+    def is_found(self, result: Result) -> bool:
+        """Whether a region of fire touches the drawn one. An alarm for something else does not count."""
+        box = np.multiply(self.box.xyxy, np.tile(np.divide(self.after.size_wh, size_of(self.after.pixels)), 2)).tolist()
+        return any(region.label in (FIRE, *FIRE_SIGNS) and box_iou(region.box, box) > 0 for region in result.regions)
+
+
+def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, seed: int) -> list[Drawing]:
+    """Draw about `count` fires, each into its own copy of a frame, at sizes that the model could resolve."""
+
+    def draw(index: int) -> Drawing | None:
+        shot = frames[index * max(len(frames) // count, 1) % len(frames)].shot
+        name = zlib.crc32(ascii((shot.name, shot.time_s)).encode())
+        rng = np.random.default_rng((seed, use, name, index // len(frames)))
+        before = shot.decode(partial(model.spec.tiling.needed_size, detail=DEFAULT_DETAIL))
+        seen_px = np.sqrt(np.prod(model.spec.tiling.needed_size(before.size_wh, DEFAULT_DETAIL)))
+        pixels, scale = before.pixels.copy(), np.sqrt(before.pixels[..., 0].size) / seen_px
+        for _ in range(_ATTEMPTS):
+            paint, low, high = (draw_flame, 14, 60) if rng.random() < 0.25 else (draw_plume, 28, 170)
+            if box := paint(
+                pixels, find_ground(pixels, rng), scale * np.exp(rng.uniform(np.log(low), np.log(high))), rng
+            ):
+                packed = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])[1]
+                after = replace(before, pixels=np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB), np.uint8))
+                return Drawing(replace(shot, decode=lambda _, after=after: after), before, after, box)  # type: ignore[misc]
+        return None
+
+    with ThreadPoolExecutor(WORKERS) as pool:
+        return [drawing for drawing in pool.map(draw, range(min(count, 4 * len(frames)))) if drawing]
+
+
+def drawn_points(model: Model, drawings: Sequence[Drawing]) -> list[dict[int, Points]]:
+    """What each branch sees of each drawn fire, and of the same spot without it."""
+    tiling = model.spec.tiling
+
+    def points(drawing: Drawing) -> dict[int, Points]:
+        size_wh = size_of(drawing.after.pixels)
+        logits, _, features = model.run(resize(drawing.after.pixels, tiling.whole.size_wh), WHOLE, features=True)
+        found = {WHOLE: view_point(logits, features, fire=True)}
+        for level in tiling.levels(drawing.after.size_wh, DEFAULT_DETAIL):
+            corners = np.reshape(drawing.box.xyxy, (2, 2)) * np.divide(level.size_wh, size_wh)
+            tile = int(np.abs(np.add(level.corners_xy, tiling.view_px / 2) - corners.mean(axis=0)).max(axis=1).argmin())
+            view = resize(drawing.after.pixels, level.size_wh)[list(tiling.windows(level))[tile]]
+            _, evidence, features = model.run(view, TILE, features=True)
+            side = evidence.shape[1]
+            (x0, y0), (x1, y1) = (
+                ((corners - level.corners_xy[tile]) * side / tiling.view_px).clip(0, side - 1).astype(int)
+            )
+            inside = np.arange(side * side).reshape(side, side)[y0 : y1 + 1, x0 : x1 + 1].ravel()
+            strongest = inside[np.argsort(-evidence[model.spec.fire_columns].max(axis=0).ravel()[inside])[:2]]
+            found[TILE] = cell_points(evidence, features, strongest, fire=True)
+            if model.spec.branched:
+                x, y, width, height = tiling.around(level, corners.mean(axis=0), size_wh)
+                pair = []
+                for frame in (drawing.after, drawing.before):
+                    view = resize(frame.pixels[y : y + height, x : x + width], tiling.whole.size_wh)
+                    logits, _, features = model.run(view, CLOSER, features=True)
+                    pair.append(view_point(logits, features, fire=frame is drawing.after))
+                found[CLOSER] = Points.stack(pair)
+        return found
+
+    with ThreadPoolExecutor(WORKERS) as pool:
+        return list(pool.map(points, drawings))

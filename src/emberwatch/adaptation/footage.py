@@ -1,0 +1,113 @@
+"""Surveying a site's footage: each frame's result, and the few features that adaptation needs of it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from emberwatch.errors import MediaError
+from emberwatch.inference.looking import Observation, observe
+from emberwatch.inference.model import CLOSER, TILE, WHOLE, Model, ModelSpec
+from emberwatch.inference.verdict import interpret
+from emberwatch.inference.views import DEFAULT_DETAIL
+from emberwatch.media.pictures import Frame
+from emberwatch.media.sources import Shot
+from emberwatch.results import FIRE, Failure, Result
+from emberwatch.training.memory import Points
+
+MAX_FRAMES = 3000
+"""Longer footage is thinned evenly."""
+_CELLS_PER_TILE = 2
+
+
+@dataclass(frozen=True)
+class SiteFrame:
+    """One frame as the starting model sees it. The tiles' points run from the most fire-like tile down."""
+
+    shot: Shot
+    result: Result
+    points: dict[int, Points]
+
+    @property
+    def alarm(self) -> bool:
+        """Whether the starting model says fire."""
+        return FIRE in self.result.labels
+
+
+def survey(
+    model: Model, shots: Iterable[Shot | Failure], must_keep: Callable[[Shot], bool] = lambda _: False
+) -> tuple[list[SiteFrame], list[Failure]]:
+    """Look at the footage once. Each time there are too many frames, every other one is dropped."""
+    frames: list[SiteFrame] = []
+    failures, stride = [], 1
+
+    def thinned() -> Iterator[Shot | Failure]:
+        for index, shot in enumerate(shots):
+            if isinstance(shot, Failure) or index % stride == 0 or must_keep(shot):
+                yield shot
+
+    for seen in observe(model, thinned(), DEFAULT_DETAIL, features=True):
+        if isinstance(seen, Failure):
+            failures.append(seen)
+            continue
+        frames.append(
+            SiteFrame(_lasting(seen), replace(interpret(model.spec, seen), heatmaps={}), _points(model.spec, seen))
+        )
+        if len(frames) > MAX_FRAMES and len(
+            kept := [f for i, f in enumerate(frames) if i % 2 == 0 or must_keep(f.shot)]
+        ) < 0.75 * len(frames):
+            frames, stride = kept, stride * 2
+    return frames, failures
+
+
+def rescan(model: Model, shots: Sequence[Shot]) -> list[Result]:
+    """Scan frames that the survey has read before."""
+    results = []
+    for seen in observe(model, shots, DEFAULT_DETAIL, features=True):
+        if isinstance(seen, Failure):
+            raise MediaError(f"{seen.source} changed while it was in use: {seen.error}")
+        results.append(replace(interpret(model.spec, seen), heatmaps={}))
+    return results
+
+
+def cell_points(evidence: np.ndarray, features: np.ndarray, cells: np.ndarray, *, fire: bool = False) -> Points:
+    """Some cells of one tile."""
+    logits = evidence.reshape(len(evidence), -1).T[cells]
+    return Points(features[cells % len(features)], logits, np.full(len(cells), fire))
+
+
+def view_point(logits: np.ndarray, features: np.ndarray, *, fire: bool = False) -> Points:
+    """One whole view or closer look."""
+    return Points(features[:1], logits[None], np.array([fire]))
+
+
+def _points(spec: ModelSpec, seen: Observation) -> dict[int, Points]:
+    whole, *tiled = seen.looks
+    assert whole.features is not None
+    points = {WHOLE: view_point(whole.logits[0], whole.features[0])}
+    for look in tiled:
+        assert look.features is not None
+        strength = look.evidence[:, spec.fire_columns].max(axis=1).reshape(len(look.evidence), -1)
+        points[TILE] = Points.stack(
+            [
+                cell_points(look.evidence[tile], look.features[tile], np.argsort(-strength[tile])[:_CELLS_PER_TILE])
+                for tile in np.argsort(-strength.max(axis=1))
+            ]
+        )
+    if closer := [look.job.result() for look in seen.closer if look.output in spec.fire_columns]:
+        points[CLOSER] = Points.stack([view_point(logits, features) for logits, _, features in closer])
+    return points
+
+
+def _lasting(seen: Observation) -> Shot:
+    """A picture can be read again from its file. A video's frame is kept as a JPEG, a twentieth of its size."""
+    if seen.shot.time_s is None:
+        return seen.shot
+    packed, size_wh = (
+        cv2.imencode(".jpg", seen.frame.pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 95])[1],
+        seen.frame.size_wh,
+    )
+    return replace(
+        seen.shot, decode=lambda _: Frame(np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB), np.uint8), size_wh)
+    )

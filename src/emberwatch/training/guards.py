@@ -1,0 +1,90 @@
+"""What keeps adaptation from doing harm: careful pseudo-labels, refusals and the choice among candidates.
+
+Nothing here assumes how much of a site shows fire, and nothing rewards confident or balanced
+answers, which would favour invented fire at a quiet site.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from emberwatch.inference.adapter import unit_length
+
+_NEIGHBOURS = 12
+_CONFIDENT = 0.8
+_TOLERANCE = 0.01
+_LEAST_GAIN = 0.02
+
+
+def neighbour_mean(features: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each row of `features`, the mean of `values` over the rows of `known` that are most like it."""
+    count = min(_NEIGHBOURS, len(known))
+    nearest = np.argpartition(-unit_length(features) @ unit_length(known).T, count - 1, axis=1)[:, :count]
+    mean: np.ndarray = values[nearest].mean(axis=1)
+    return mean
+
+
+def pseudo_labels(features: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """1 or 0 where a frame and its look-alikes agree with confidence, and NaN elsewhere."""
+    smoothed = (scores + neighbour_mean(features, features, scores)) / 2
+    return np.select([smoothed > _CONFIDENT, smoothed < 1 - _CONFIDENT], [1, 0], np.nan)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many of some trials went wrong."""
+
+    wrong: int = 0
+    of: int = 0
+
+    @classmethod
+    def count(cls, wrong: Sequence[bool] | np.ndarray) -> "Tally":
+        """Tally one outcome for each trial."""
+        return cls(int(np.sum(wrong)), len(wrong))
+
+    @property
+    def rate(self) -> float:
+        """The share that went wrong; 0 of no trials."""
+        return self.wrong / max(self.of, 1)
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """A candidate's errors. Apart from `corrections`, none of these trials was used to teach it."""
+
+    name: str
+    source_misses: Tally
+    source_alarms: Tally
+    drawn_misses: Tally
+    quiet_alarms: Tally
+    site_misses: Tally
+    corrections: Tally
+
+    @property
+    def error(self) -> float:
+        """What selection minimises."""
+        return self.drawn_misses.rate + 2 * self.quiet_alarms.rate + 2 * self.corrections.rate
+
+
+_GUARDED = {
+    "source_misses": "it loses held-out source fire",
+    "drawn_misses": "it loses drawn-in fire",
+    "site_misses": "it loses fire that the site's footage shows",
+    "source_alarms": "it raises false alarms on held-out source pictures",
+    "quiet_alarms": "it raises alarms on quiet frames",
+}
+
+
+def refusal(candidate: Scorecard, unadapted: Scorecard) -> str | None:
+    """Why a candidate must not be used, or None."""
+    for trial, reason in _GUARDED.items():
+        if getattr(candidate, trial).rate > getattr(unadapted, trial).rate + _TOLERANCE:
+            return reason
+    return None
+
+
+def select(cards: Sequence[Scorecard]) -> int:
+    """The index of the best card that is not refused. The first is the unadapted model, which wins near ties."""
+    allowed = [index for index, card in enumerate(cards) if not refusal(card, cards[0])]
+    return min(allowed, key=lambda index: cards[index].error + _LEAST_GAIN * bool(index))

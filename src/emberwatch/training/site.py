@@ -1,0 +1,101 @@
+"""Fitting a site's adapter to lessons from the site, anchored by the memory of the source."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from emberwatch.inference.adapter import Adapter, unit_length
+from emberwatch.inference.calibration import logit_of
+from emberwatch.inference.model import WHOLE, ModelSpec
+from emberwatch.training.lmmd import lmmd
+from emberwatch.training.loop import Step, fit
+from emberwatch.training.memory import Points
+
+SETTINGS = dict(k=192, sharp=(4.0, 16.0), anchor=0.02, ridge=2e-4, margin=2.0, align=0.3, pos=1.0, steps=120)
+_ALIGNED_BATCH = 48
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Points from a site, and how much each counts. Those that are `guessed` have pseudo-labels."""
+
+    points: Points
+    weights: np.ndarray
+    guessed: np.ndarray
+
+    @classmethod
+    def stack(cls, parts: Sequence["Lessons"]) -> "Lessons":
+        """All the parts' lessons, in order."""
+        weights, guessed = (np.concatenate([getattr(part, name) for part in parts]) for name in ("weights", "guessed"))
+        return cls(Points.stack([part.points for part in parts]), weights, guessed)
+
+
+def margin_line(spec: ModelSpec, branch: int) -> tuple[np.ndarray, np.ndarray]:
+    """The slope and offset from a branch's raw logits to their height above the threshold, for each sign of fire."""
+    lines = []
+    for name in spec.fire_signs:
+        calibration = spec.calibration[name]
+        whole, tile = (calibration.slope, calibration.offset), (calibration.tile_slope, calibration.tile_offset)
+        slope, offset = whole if branch == WHOLE else tile
+        lines.append((slope, offset - logit_of(spec.thresholds[name])))
+    slopes, offsets = np.array(lines, np.float32).T
+    return slopes, offsets
+
+
+def fire_margins(spec: ModelSpec, branch: int, points: Points, adapter: Adapter | None = None) -> np.ndarray:
+    """How far above its threshold each point's strongest sign of fire is."""
+    slopes, offsets = margin_line(spec, branch)
+    logits = points.logits + (adapter.shift(points.features) if adapter else 0)
+    margins: np.ndarray = (logits[:, spec.fire_columns] * slopes + offsets).max(axis=1)
+    return margins
+
+
+def fit_adapter(spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, seed: int) -> Adapter:
+    """Learn the lessons while moving the source's points as little as possible."""
+    S = SETTINGS
+    site, rng = lessons.points, np.random.default_rng(seed)
+    # Prototypes go where the model is most wrong.
+    error = np.logaddexp(0, S["margin"] + np.where(site.fire, -1, 1) * fire_margins(spec, branch, site))
+    chosen = np.argsort(rng.exponential(size=len(site)) / (lessons.weights * (error + 0.02)))[
+        : S["k"] // len(S["sharp"])
+    ]
+    prototypes = np.tile(unit_length(site.features[chosen]), (len(S["sharp"]), 1))
+    weights = np.zeros((len(prototypes), len(spec.outputs)), np.float32)
+    adapter = Adapter(prototypes, np.repeat(np.array(S["sharp"], np.float32), len(chosen)), weights)
+
+    both = Points.stack([memory, site])
+    likeness, logits = (
+        torch.from_numpy(adapter.likeness(both.features)),
+        torch.from_numpy(both.logits[:, spec.fire_columns]),
+    )
+    slopes, offsets = (torch.from_numpy(part.copy()) for part in margin_line(spec, branch))
+    side, classes = (
+        torch.from_numpy(np.where(both.fire, -1, 1)),
+        functional.one_hot(torch.from_numpy(both.fire).long(), 2),
+    )
+    counts = torch.from_numpy(lessons.weights / max(lessons.weights.sum(), 100)).float()
+    guessed = len(memory) + np.flatnonzero(lessons.guessed)
+    layer = torch.nn.Linear(len(prototypes), len(spec.fire_columns), bias=False)
+    torch.nn.init.zeros_(layer.weight)
+
+    def losses(step: Step) -> dict[str, Tensor]:
+        shift = layer(likeness)
+        margins = (logits + shift) * slopes + offsets
+        errors = functional.softplus(S["margin"] + side * margins.amax(1))
+        terms = {
+            "site": errors[len(memory) :] @ counts,
+            "source": errors[: len(memory)].mean() + S["anchor"] * shift[: len(memory)].square().mean(),
+            "size": S["ridge"] * layer.weight.square().sum(),
+        }
+        if len(guessed):
+            old, new = step.rng.integers(len(memory), size=_ALIGNED_BATCH), step.rng.choice(guessed, _ALIGNED_BATCH)
+            terms["lmmd"] = S["align"] * lmmd(margins[old], margins[new], classes[old], classes[new], by_share=True)
+        return terms
+
+    fit(layer, losses, torch.optim.Adam(layer.parameters(), 0.2), steps=S["steps"], seed=seed, mixed_precision=False)
+    weights[:, spec.fire_columns] = layer.weight.detach().numpy().T
+    return adapter
