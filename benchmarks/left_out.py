@@ -1,4 +1,4 @@
-"""Accuracy on a collection that training never saw, and what int8 costs.
+"""Accuracy on a collection that training never saw.
 
 Features are computed once, and only the heads are fitted again for each model.
 """
@@ -23,7 +23,9 @@ def corpus_of(options):
         encoder = make_encoder(dataset, None, None, 0)
         onnx.save(encoder, folder / "encoder.onnx")
         _, logits = build_corpus(dataset, outputs_for(dataset), encoder, folder, 0)
-        safetensors.numpy.save_file(vars(logits), folder / "logits.safetensors")
+        safetensors.numpy.save_file(
+            {name: part.copy() for name, part in vars(logits).items()}, folder / "logits.safetensors"
+        )
     corpus = Corpus(dataset, outputs_for(dataset), assign_folds(dataset, FOLDS), folder)
     return corpus, FrameLogits(**safetensors.numpy.load_file(folder / "logits.safetensors"))
 

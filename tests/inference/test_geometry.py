@@ -44,20 +44,25 @@ def test_a_closer_look_lies_in_the_picture_and_holds_the_peak(size_wh, seed):
 
 def test_a_plume_across_a_seam_is_one_region():
     (level,) = TILING.levels((1280, 720), 1)
-    grids = np.zeros((6, 1, 16, 16), np.float32)
-    grids[0, 0, 4:6, 12:] = 0.7
-    grids[1, 0, 4:6, :4] = 0.9
-    (region,) = find_regions("smoke", TILING.merge(level, grids)[0], level.size_wh, floor=0.3, threshold=0.5)
-    assert (region.box, region.score) == ((168, 56, 266, 84), 0.9)
+    grids = np.full((6, 1, 16, 16), -5, np.float32)
+    grids[0, 0, 4:6, 12:] = 1
+    grids[1, 0, 4:6, :4] = 2
+    (region,) = find_regions("smoke", TILING.merge(level, grids)[0], level.size_wh, 0.5)
+    assert (region.box, region.score) == ((168, 56, 266, 84), 0.8808)
+
+
+def test_a_strong_region_stays_tight_and_hides_no_weak_one():
+    logits = np.array([[1, 9, 1, -5, 0.5, -5, -0.5]], np.float32)
+    assert [region.box for region in find_regions("smoke", logits, (70, 10), 0.5)] == [(10, 0, 20, 10), (40, 0, 50, 10)]
 
 
 @given(sizes, st.integers(0, 10**6))
 def test_regions_lie_in_the_picture_strongest_first(size_wh, seed):
-    heat = np.random.default_rng(seed).random((12, 17), np.float32)
-    regions = find_regions("smoke", heat, size_wh, floor=0.8, threshold=0.9)
+    regions = find_regions("smoke", np.random.default_rng(seed).normal(-3, 3, (12, 17)), size_wh, 0.7)
     scores = [region.score for region in regions]
-    assert scores == sorted(scores, reverse=True) and abs(scores[0] - heat.max()) < 1e-3 and scores[-1] >= 0.9
-    assert all(0 <= x0 < x1 <= size_wh[0] and 0 <= y0 < y1 <= size_wh[1] for x0, y0, x1, y1 in (r.box for r in regions))
+    assert scores == sorted(scores, reverse=True) and scores[-1] >= 0.7
+    for x0, y0, x1, y1 in (region.box for region in regions):
+        assert 0 <= x0 < x1 <= size_wh[0] and 0 <= y0 < y1 <= size_wh[1]
 
 
 def test_more_tiles_bring_no_more_false_alarms():

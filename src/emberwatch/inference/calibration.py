@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 USUAL_TILES = 6
-_CLOSER_SAY = 0.65
+_CLOSER_SAY = 0.8
 
 
 class Calibration(BaseModel):

@@ -6,7 +6,7 @@ already found, that spot gets a closer look, which confirms or dismisses it.
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -150,7 +150,10 @@ def observe(
     depth = WORKERS + 1 if detail in (0, 1) else 1
     try:
         started = ahead((pool.submit(looker.start, shot) for shot in shots), depth, _first_looks_done)
-        yield from ahead((looker.look_closer(job.result()) for job in started), depth, _closer_looks_done)
+        for seen in ahead((looker.look_closer(job.result()) for job in started), depth, _closer_looks_done):
+            if isinstance(seen, Observation):
+                wait(closer.job for closer in seen.closer)
+            yield seen
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from emberwatch.inference.calibration import logit_of, sigmoid
+from emberwatch.inference.calibration import sigmoid
 from emberwatch.inference.looking import Look, Observation
 from emberwatch.inference.model import ModelSpec
 from emberwatch.inference.regions import find_regions
@@ -14,8 +14,6 @@ from emberwatch.results import FIRE, Floats, Result
 
 _CELL_STEPS = 2
 """Heatmaps have this many steps across each cell of the finest look, so that boxes are not bound to cells."""
-_REACH = 2.0
-_PEAK_SHARE = 0.2
 
 
 def look_logits(spec: ModelSpec, looks: Sequence[Look]) -> np.ndarray:
@@ -34,18 +32,16 @@ def interpret(spec: ModelSpec, seen: Observation) -> Result:
     looks = seen.settled_looks()
     logits = look_logits(spec, looks)
     scores = dict(zip(spec.outputs, sigmoid(logits.max(axis=0)).round(4).tolist(), strict=True))
-    heatmaps = dict(zip(spec.outputs, _heatmaps(spec, looks, logits), strict=True))
-    found = {name for name in spec.labels if name in scores and scores[name] >= spec.thresholds[name]}
-    if len(spec.fire_signs) > 1:
-        found.discard(FIRE)
-    regions = []
-    for name in (name for name in spec.outputs if name in found):
-        heat, bar = heatmaps[name], logit_of(spec.thresholds[name])
-        floor = sigmoid(bar - _REACH + _PEAK_SHARE * (logits[:, spec.outputs.index(name)].max() - bar))
-        threshold = min(spec.thresholds[name], heat.max())
-        regions += find_regions(
-            name, heat, seen.frame.size_wh, floor=min(float(floor), heat.max()), threshold=threshold
-        )
+    maps = dict(zip(spec.outputs, _merged_maps(spec, looks, logits), strict=True))
+    heatmaps = {name: sigmoid(merged) for name, merged in maps.items()}
+    own = [name for name in spec.outputs if name != FIRE or FIRE in spec.fire_signs]
+    found = {name for name in own if scores[name] >= spec.thresholds[name]}
+    regions = [
+        region
+        for name in own
+        if name in found
+        for region in find_regions(name, maps[name], seen.frame.size_wh, spec.thresholds[name])
+    ]
     if spec.fire_signs:
         scores[FIRE] = max(scores[name] for name in spec.fire_signs)
         heatmaps[FIRE] = np.max([heatmaps[name] for name in spec.fire_signs], axis=0)
@@ -63,10 +59,10 @@ def interpret(spec: ModelSpec, seen: Observation) -> Result:
     )
 
 
-def _heatmaps(spec: ModelSpec, looks: Sequence[Look], logits: np.ndarray) -> Floats:
+def _merged_maps(spec: ModelSpec, looks: Sequence[Look], logits: np.ndarray) -> Floats:
     """Shift each look's evidence so that its peak is the look's calibrated logit, and keep the strongest."""
     grids = [spec.tiling.merge(look.level, look.evidence) for look in looks]
     size_wh = (grids[-1].shape[2] * _CELL_STEPS, grids[-1].shape[1] * _CELL_STEPS)
     maps = np.array([[cv2.resize(plane, size_wh) for plane in grid] for grid in grids])
     maps += (logits - maps.max(axis=(2, 3)))[..., None, None]
-    return sigmoid(maps.max(axis=0))
+    return maps.max(axis=0)
