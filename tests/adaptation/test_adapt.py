@@ -14,11 +14,10 @@ from emberwatch.media.sources import Shot, find_items, shots
 from emberwatch.sample import draw_hills
 
 
-def view(index, *, steam):
-    """One camera as the light changes. Its steam vent is a standing false alarm."""
+def view(index):
+    """One camera as the light changes. Its gas flare is a standing false alarm."""
     rng, pixels = np.random.default_rng(index), draw_hills(0, (700, 400))
-    if steam:
-        assert draw_plume(pixels, (540, 240), 70, np.random.default_rng(4))
+    assert draw_flame(pixels, (540, 240), 8, np.random.default_rng(4))
     x, y = rng.integers(40, size=2)
     return (pixels[y : y + 360, x : x + 640] * rng.uniform(0.6, 1) * rng.uniform(0.9, 1, 3)).astype(np.uint8)
 
@@ -31,7 +30,7 @@ def alarms(pictures, model=None):
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     for index in range(36):
-        Image.fromarray(view(index, steam=True)).save(folder / f"{index}.jpg", quality=92)
+        Image.fromarray(view(index)).save(folder / f"{index}.jpg", quality=92)
     return folder
 
 
@@ -41,7 +40,7 @@ def adapted(site, tmp_path_factory):
 
 
 def test_a_standing_false_alarm_goes_and_new_fire_is_still_found(adapted, drawn):
-    later = [view(index, steam=True) for index in range(100, 110)]
+    later = [view(index) for index in range(100, 110)]
     assert alarms(later) >= 8 and alarms(later, adapted.model.folder) <= 1
     for index, pixels in enumerate(later):
         assert (draw_plume if index % 2 else draw_flame)(

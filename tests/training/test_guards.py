@@ -53,7 +53,7 @@ def test_pseudo_labels_assume_no_share_of_fire(burning):
     features = np.eye(2)[fire.astype(int)] + np.random.default_rng(0).normal(0, 0.05, (40, 2))
     scores = np.where(fire, 0.97, 0.03)
     scores[39] = 1 - scores[39]
-    labels = pseudo_labels(features, scores)
+    labels = pseudo_labels(features, scores, np.full(40, np.nan))
     assert (labels[:39] == fire[:39]).all() and np.isnan(labels[39])
 
 
@@ -65,7 +65,7 @@ def test_a_candidate_that_loses_fire_is_refused_whatever_it_gains(trial):
 
 
 def test_the_unadapted_model_wins_a_near_tie():
-    assert select([BEFORE, replace(BEFORE, drawn_misses=Tally(9, 100))]) == 0
+    assert select([BEFORE, replace(BEFORE, drawn_misses=Tally(7, 100))]) == 0
 
 
 def test_a_distance():

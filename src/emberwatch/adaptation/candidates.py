@@ -12,7 +12,7 @@ from emberwatch.inference.adapter import Adapter
 from emberwatch.inference.model import TILE, WHOLE, Model
 from emberwatch.inference.runtime import RememberingGraph
 from emberwatch.results import FIRE
-from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, select
+from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, refusal, select
 from emberwatch.training.memory import Points
 from emberwatch.training.site import Lessons, fire_margins, fit_adapter
 
@@ -20,7 +20,8 @@ UNCHANGED = "unchanged"
 _TAUGHT_DRAWINGS, _TESTED_DRAWINGS, _TRIAL_FRAMES = 120, 80, 100
 _CORRECTION_WEIGHT = 10
 _BLOCKS = 12
-SETTINGS = dict(drawn=1.0, quiet=1.0, skip=4)
+_SUSPECT_POINTS = 4
+"""The points of a frame's two most fire-like tiles."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     guessed = pseudo_labels(
         np.concatenate([frame.points[WHOLE].features for frame in frames]),
         np.array([frame.result.scores[FIRE] for frame in frames]),
+        site.corrections,
     )
     truth = np.where(corrected, site.corrections, 0 if site.no_fire else guessed)
     # Frames are held out in runs, since a frame's neighbours in time are near copies of it.
@@ -66,34 +68,46 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     def among(rows: np.ndarray) -> list[SiteFrame]:
         return [frames[row] for row in np.flatnonzero(rows).tolist()]
 
+    known = list(zip(among(corrected), site.corrections[corrected] == 1, strict=True))
+    if site.no_fire:
+        known += [(frame, False) for frame in _spread([f for f in among(~corrected) if f.alarm], _TRIAL_FRAMES // 2)]
     trial = _Trial(
         replace(model, graph=RememberingGraph(model.graph)),
         {branch: points[1::2] for branch, points in memory.items()},
-        draw_into(model, among(held & (truth == 0)), _TESTED_DRAWINGS, TEST, seed),
+        draw_into(model, among(held & (truth != 1)), _TESTED_DRAWINGS, TEST, seed),
         _spread(among(held & (truth == 0)), _TRIAL_FRAMES),
         _spread(among(held & (truth == 1)), _TRIAL_FRAMES // 2),
-        list(zip(among(corrected), site.corrections[corrected] == 1, strict=True)),
+        known,
     )
-    footage = _footage_lessons(site, np.where(held, np.nan, truth))
     drawn: dict[int, list[Lessons]] = defaultdict(list)
     for points in drawn_points(model, draw_into(model, among(~held & (truth == 0)), _TAUGHT_DRAWINGS, TEACH, seed)):
         for branch, part in points.items():
-            drawn[branch].append(_lesson(part, SETTINGS["drawn"]))
+            drawn[branch].append(_lesson(part, 1))
 
-    candidates = [trial.run(UNCHANGED, {})]
-    extras: dict[str, dict[int, list[Lessons]]] = {"footage": {}, "footage and drawn fire": drawn}
-    for name, extra in extras.items():
-        added = {
+    def taught(rows: np.ndarray, extra: Mapping[int, list[Lessons]]) -> dict[int, Adapter]:
+        footage = _footage_lessons(site, np.where(rows, truth, np.nan))
+        return {
             branch: fit_adapter(model.spec, branch, memory[branch][::2], Lessons.stack(parts), seed)
             for branch in memory
             if (parts := footage.get(branch, []) + extra.get(branch, []))
         }
-        candidates.append(trial.run(name, added))
-    chosen = candidates[select([candidate.card for candidate in candidates])]
-    if site.no_fire and chosen.card.quiet_alarms.rate > site.false_alarm_budget:
-        candidates.append(trial.within_budget(chosen, site.false_alarm_budget))
-        chosen = candidates[select([candidate.card for candidate in candidates])]
-    return Choice(candidates, chosen, trial.drawings)
+
+    candidates = [trial.run(UNCHANGED, {})]
+    extras: dict[str, dict[int, list[Lessons]]] = {"footage": {}}
+    if drawn:
+        extras["footage and drawn fire"] = drawn
+    for name, extra in extras.items():
+        versions = [trial.run(name, taught(~held, extra))]
+        if site.no_fire and versions[0].card.quiet_alarms.rate > site.false_alarm_budget:
+            versions.append(trial.within_budget(versions[0], site.false_alarm_budget))
+        candidates += versions
+        if site.no_fire and known:
+            # The held-out frames' false alarms are worth learning too. Their count stays that of the
+            # version that did not see them, which is the fair estimate.
+            twin = min(versions, key=lambda one: (bool(refusal(one.card, candidates[0].card)), one.card.error))
+            full = trial.run(f"all {twin.card.name}", taught(np.ones_like(held), extra), twin.model.spec.thresholds)
+            candidates.append(replace(full, card=replace(full.card, quiet_alarms=twin.card.quiet_alarms)))
+    return Choice(candidates, candidates[select([candidate.card for candidate in candidates])], trial.drawings)
 
 
 def _lesson(points: Points, weight: float, *, guessed: bool = False) -> Lessons:
@@ -107,14 +121,14 @@ def _footage_lessons(site: Site, truth: np.ndarray) -> dict[int, list[Lessons]]:
         if np.isnan(fire):
             continue
         known = site.no_fire or not np.isnan(correction)
-        weight = SETTINGS["quiet"] if np.isnan(correction) else _CORRECTION_WEIGHT
+        weight = 1 if np.isnan(correction) else _CORRECTION_WEIGHT
         for branch, points in frame.points.items():
             if branch != WHOLE and (fire or not known):
                 if fire and known:
                     points = points[:1]
                 elif not fire and branch == TILE:
                     # A frame that only seems quiet may hold a faint plume, in its most fire-like tiles.
-                    points = points[SETTINGS["skip"] :]
+                    points = points[_SUSPECT_POINTS:]
                 else:
                     continue
             if len(points):
@@ -138,7 +152,7 @@ class _Trial:
     drawings: Sequence[Drawing]
     quiet: Sequence[SiteFrame]
     burning: Sequence[SiteFrame]
-    corrected: Sequence[tuple[SiteFrame, bool]]
+    known: Sequence[tuple[SiteFrame, bool]]
 
     def run(self, name: str, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Candidate:
         spec = self.model.spec.model_copy(update={"thresholds": {**self.model.spec.thresholds, **thresholds}})
@@ -160,7 +174,7 @@ class _Trial:
             ),
             quiet_alarms=Tally.count(alarms(self.quiet)),
             site_misses=Tally.count(~alarms(self.burning)),
-            corrections=Tally.count(alarms([f for f, _ in self.corrected]) != [fire for _, fire in self.corrected]),
+            known_errors=Tally.count(alarms([f for f, _ in self.known]) != [fire for _, fire in self.known]),
         )
         return Candidate(model, added, card)
 

@@ -12,7 +12,7 @@ import numpy as np
 from emberwatch.adaptation.footage import SiteFrame, cell_points, view_point
 from emberwatch.datasets.drawing import draw_flame, draw_plume, find_ground
 from emberwatch.datasets.manifest import Box
-from emberwatch.inference.model import CLOSER, TILE, WHOLE, Model
+from emberwatch.inference.model import CLOSER, TILE, Model
 from emberwatch.inference.runtime import WORKERS
 from emberwatch.inference.views import DEFAULT_DETAIL
 from emberwatch.media.pictures import Frame
@@ -24,6 +24,8 @@ from emberwatch.training.memory import Points
 
 TEACH, TEST = 0, 1
 _ATTEMPTS = 6
+_USUAL_PX = 630
+"""Drawings have their stated sizes in a frame with this many pixels each way, and scale with it."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,16 @@ def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, s
         name = zlib.crc32(ascii((shot.name, shot.time_s)).encode())
         rng = np.random.default_rng((seed, use, name, index // len(frames)))
         before = shot.decode(partial(model.spec.tiling.needed_size, detail=DEFAULT_DETAIL))
-        seen_px = np.sqrt(np.prod(model.spec.tiling.needed_size(before.size_wh, DEFAULT_DETAIL)))
-        pixels, scale = before.pixels.copy(), np.sqrt(before.pixels[..., 0].size) / seen_px
+        pixels, scale = before.pixels.copy(), np.sqrt(before.pixels[..., 0].size) / _USUAL_PX
+        scale *= 1 if model.spec.tiling.levels(before.size_wh, DEFAULT_DETAIL) else 5
         for _ in range(_ATTEMPTS):
-            paint, low, high = (draw_flame, 14, 60) if rng.random() < 0.25 else (draw_plume, 28, 170)
+            paint, low, high = (draw_flame, 10, 50) if rng.random() < 0.2 else (draw_plume, 16, 120)
             if box := paint(
                 pixels, find_ground(pixels, rng), scale * np.exp(rng.uniform(np.log(low), np.log(high))), rng
             ):
+                if paint is draw_plume:  # Haze thins distant smoke.
+                    strength = rng.uniform(0.35, 1)
+                    pixels = cv2.addWeighted(pixels, strength, before.pixels, 1 - strength, 0, pixels)
                 packed = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])[1]
                 after = replace(before, pixels=np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB), np.uint8))
                 return Drawing(replace(shot, decode=lambda _, after=after: after), before, after, box)  # type: ignore[misc]
@@ -66,13 +71,15 @@ def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, s
 
 
 def drawn_points(model: Model, drawings: Sequence[Drawing]) -> list[dict[int, Points]]:
-    """What each branch sees of each drawn fire, and of the same spot without it."""
+    """What the tiles and closer looks see of each drawn fire, and of the same spot without it.
+
+    The whole view gets no such lesson: it barely shows the drawing, and would learn that the site itself is fire.
+    """
     tiling = model.spec.tiling
 
     def points(drawing: Drawing) -> dict[int, Points]:
         size_wh = size_of(drawing.after.pixels)
-        logits, _, features = model.run(resize(drawing.after.pixels, tiling.whole.size_wh), WHOLE, features=True)
-        found = {WHOLE: view_point(logits, features, fire=True)}
+        found = {}
         for level in tiling.levels(drawing.after.size_wh, DEFAULT_DETAIL):
             corners = np.reshape(drawing.box.xyxy, (2, 2)) * np.divide(level.size_wh, size_wh)
             tile = int(np.abs(np.add(level.corners_xy, tiling.view_px / 2) - corners.mean(axis=0)).max(axis=1).argmin())

@@ -34,14 +34,14 @@ def conclusion(site: Site, choice: Choice) -> str:
         trials = {
             "missed drawn-in fires": (before.drawn_misses, after.drawn_misses),
             "alarms on held-out quiet frames": (before.quiet_alarms, after.quiet_alarms),
-            "disagreements with your corrections": (before.corrections, after.corrections),
+            "errors on frames that you labelled or declared fire-free": (before.known_errors, after.known_errors),
         }
         changes = (
             f"{name} went from {old.wrong} to {new.wrong} of {old.of}" for name, (old, new) in trials.items() if old.of
         )
         sentences = [f"The model learnt from {after.name}, and passed every guard: {'; '.join(changes)}."]
-    if after.corrections.wrong:
-        sentences.append(f"It still disagrees with {after.corrections.wrong} of your corrections.")
+    if after.known_errors.wrong:
+        sentences.append(f"It is still wrong on {after.known_errors.wrong} of the frames whose truth you gave.")
     if site.no_fire and after.quiet_alarms.rate > site.false_alarm_budget:
         sentences.append(
             f"The false-alarm budget of {site.false_alarm_budget:.1%} is not met ({after.quiet_alarms.rate:.1%} of "

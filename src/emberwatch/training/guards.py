@@ -13,8 +13,9 @@ from emberwatch.inference.adapter import unit_length
 
 _NEIGHBOURS = 12
 _CONFIDENT = 0.8
-_TOLERANCE = 0.01
-_LEAST_GAIN = 0.02
+_ALIKE = 0.85
+_LEAST_GAIN = 0.045
+"""Less than this is within the noise of the trials."""
 
 
 def neighbour_mean(features: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -25,10 +26,16 @@ def neighbour_mean(features: np.ndarray, known: np.ndarray, values: np.ndarray) 
     return mean
 
 
-def pseudo_labels(features: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """1 or 0 where a frame and its look-alikes agree with confidence, and NaN elsewhere."""
+def pseudo_labels(features: np.ndarray, scores: np.ndarray, corrections: np.ndarray) -> np.ndarray:
+    """1 or 0 where a frame and its look-alikes agree with confidence, and NaN elsewhere.
+
+    `corrections` are 1, 0 or NaN. Each casts doubt on the opposite guess for frames that resemble its own.
+    """
     smoothed = (scores + neighbour_mean(features, features, scores)) / 2
-    return np.select([smoothed > _CONFIDENT, smoothed < 1 - _CONFIDENT], [1, 0], np.nan)
+    guesses = np.select([smoothed > _CONFIDENT, smoothed < 1 - _CONFIDENT], [1, 0], np.nan)
+    corrected, directions = ~np.isnan(corrections), unit_length(features)
+    doubted = (directions @ directions[corrected].T > _ALIKE) & (guesses[:, None] != corrections[corrected])
+    return np.where(doubted.any(axis=1), np.nan, guesses)
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Scorecard:
-    """A candidate's errors. Apart from `corrections`, none of these trials was used to teach it."""
+    """A candidate's errors. Only `known_errors`, on frames whose truth the operator gave, may have taught it."""
 
     name: str
     source_misses: Tally
@@ -59,27 +66,28 @@ class Scorecard:
     drawn_misses: Tally
     quiet_alarms: Tally
     site_misses: Tally
-    corrections: Tally
+    known_errors: Tally
 
     @property
     def error(self) -> float:
         """What selection minimises."""
-        return self.drawn_misses.rate + 2 * self.quiet_alarms.rate + 2 * self.corrections.rate
+        return self.drawn_misses.rate + 2 * self.quiet_alarms.rate + 2 * self.known_errors.rate
 
 
-_GUARDED = {
-    "source_misses": "it loses held-out source fire",
-    "drawn_misses": "it loses drawn-in fire",
-    "site_misses": "it loses fire that the site's footage shows",
-    "source_alarms": "it raises false alarms on held-out source pictures",
-    "quiet_alarms": "it raises alarms on quiet frames",
+_GUARDS = {
+    "source_misses": (0.01, "it loses held-out source fire"),
+    "drawn_misses": (0.02, "it loses drawn-in fire"),
+    "site_misses": (0.0, "it loses fire that the site's footage shows"),
+    "source_alarms": (0.02, "it raises false alarms on held-out source pictures"),
+    "quiet_alarms": (0.025, "it raises alarms on quiet frames"),
 }
+"""For each trial, how much its error rate may rise, and what to say if it rises more."""
 
 
 def refusal(candidate: Scorecard, unadapted: Scorecard) -> str | None:
     """Why a candidate must not be used, or None."""
-    for trial, reason in _GUARDED.items():
-        if getattr(candidate, trial).rate > getattr(unadapted, trial).rate + _TOLERANCE:
+    for trial, (tolerance, reason) in _GUARDS.items():
+        if getattr(candidate, trial).rate > getattr(unadapted, trial).rate + tolerance:
             return reason
     return None
 

@@ -15,7 +15,10 @@ from emberwatch.training.lmmd import lmmd
 from emberwatch.training.loop import Step, fit
 from emberwatch.training.memory import Points
 
-SETTINGS = dict(k=192, sharp=(4.0, 16.0), anchor=0.02, ridge=2e-4, margin=2.0, align=0.3, pos=1.0, steps=120)
+_PROTOTYPES = 96
+_SHARPNESS = (4.0, 16.0)
+"""Each prototype acts twice: on all that is roughly like it, and on its near copies."""
+_FIRE_MARGIN, _QUIET_MARGIN = 3.0, 1.0
 _ALIGNED_BATCH = 48
 
 
@@ -56,16 +59,13 @@ def fire_margins(spec: ModelSpec, branch: int, points: Points, adapter: Adapter 
 
 def fit_adapter(spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, seed: int) -> Adapter:
     """Learn the lessons while moving the source's points as little as possible."""
-    S = SETTINGS
     site, rng = lessons.points, np.random.default_rng(seed)
     # Prototypes go where the model is most wrong.
-    error = np.logaddexp(0, S["margin"] + np.where(site.fire, -1, 1) * fire_margins(spec, branch, site))
-    chosen = np.argsort(rng.exponential(size=len(site)) / (lessons.weights * (error + 0.02)))[
-        : S["k"] // len(S["sharp"])
-    ]
-    prototypes = np.tile(unit_length(site.features[chosen]), (len(S["sharp"]), 1))
+    error = np.logaddexp(0, 1 + np.where(site.fire, -1, 1) * fire_margins(spec, branch, site))
+    chosen = np.argsort(rng.exponential(size=len(site)) / (lessons.weights * (error + 0.02)))[:_PROTOTYPES]
+    prototypes = np.tile(unit_length(site.features[chosen]), (len(_SHARPNESS), 1))
     weights = np.zeros((len(prototypes), len(spec.outputs)), np.float32)
-    adapter = Adapter(prototypes, np.repeat(np.array(S["sharp"], np.float32), len(chosen)), weights)
+    adapter = Adapter(prototypes, np.repeat(np.array(_SHARPNESS, np.float32), len(chosen)), weights)
 
     both = Points.stack([memory, site])
     likeness, logits = (
@@ -82,20 +82,28 @@ def fit_adapter(spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, 
     layer = torch.nn.Linear(len(prototypes), len(spec.fire_columns), bias=False)
     torch.nn.init.zeros_(layer.weight)
 
+    def shortfall(margins: Tensor) -> Tensor:
+        """Zero for a point that is well on its own side, so that what is right already moves nothing."""
+        return functional.softplus(wanted + side * margins.amax(1), beta=4)
+
+    wanted = torch.from_numpy(np.where(both.fire, _FIRE_MARGIN, _QUIET_MARGIN)).float()
+    before = shortfall(logits * slopes + offsets)
+
     def losses(step: Step) -> dict[str, Tensor]:
         shift = layer(likeness)
         margins = (logits + shift) * slopes + offsets
-        errors = functional.softplus(S["margin"] + side * margins.amax(1))
+        errors = shortfall(margins)
         terms = {
             "site": errors[len(memory) :] @ counts,
-            "source": errors[: len(memory)].mean() + S["anchor"] * shift[: len(memory)].square().mean(),
-            "size": S["ridge"] * layer.weight.square().sum(),
+            "source drift": 0.03 * shift[: len(memory)].square().mean(),
+            "source harm": 3 * (errors - before)[: len(memory)].relu().mean(),
+            "size": 2e-4 * layer.weight.square().sum(),
         }
         if len(guessed):
             old, new = step.rng.integers(len(memory), size=_ALIGNED_BATCH), step.rng.choice(guessed, _ALIGNED_BATCH)
-            terms["lmmd"] = S["align"] * lmmd(margins[old], margins[new], classes[old], classes[new], by_share=True)
+            terms["lmmd"] = 0.3 * lmmd(margins[old], margins[new], classes[old], classes[new], by_share=True)
         return terms
 
-    fit(layer, losses, torch.optim.Adam(layer.parameters(), 0.2), steps=S["steps"], seed=seed, mixed_precision=False)
+    fit(layer, losses, torch.optim.Adam(layer.parameters(), 0.2), steps=120, seed=seed, mixed_precision=False)
     weights[:, spec.fire_columns] = layer.weight.detach().numpy().T
     return adapter
