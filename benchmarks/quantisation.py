@@ -17,6 +17,7 @@ def main():
     if not (out := options.work / "unquantised").exists():
         outputs = [name for branch in BRANCHES for name in bundled.spec.output_names(branch)]
         heads = onnx.utils.Extractor(onnx.load_from_string(bundled.read(GRAPH))).extract_model(list(TOKENS), outputs)
+        del heads.graph.value_info[:]  # It names the outputs too, which would get them renamed.
         encoder = make_encoder(options.dataset.where(lambda s: s.split != "test"), None, None, 0, int8=False)
         save_model(out, bundled.spec, {GRAPH: join(encoder, heads, "heads/").SerializeToString()})
     samples = options.scored.samples

@@ -13,14 +13,14 @@ def track(items: Collection[_T], description: str, note: Callable[[], str] = str
         yield from items
         return
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, ProgressColumn, Task
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, ProgressColumn, Task, TimeRemainingColumn
     from rich.text import Text
 
     class Note(ProgressColumn):
         def render(self, task: Task) -> Text:
             return Text(note())
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), Note())
+    columns = (description, BarColumn(20), TimeRemainingColumn(), MofNCompleteColumn(), Note())
     console = Console(stderr=True, soft_wrap=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
-        yield from progress.track(items, description=description)
+        yield from progress.track(items)

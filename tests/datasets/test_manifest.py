@@ -35,6 +35,7 @@ def test_empty_is_unknown_and_no_fire_means_no_flame_or_smoke(read):
     [
         (CLEAN.replace(",", ";").replace("\n", "\r\n"), "cp1252"),
         (CLEAN.replace(",", "\t"), "utf-16"),
+        (CLEAN.replace("\n", ",checked\n").replace(",1,1", ",1E+00,1.0"), "utf-8"),
         ("My labels,,,,\n\n" + CLEAN.replace("path,fire", " Path , FIRE") + ",,,,\n\n", "utf-8-sig"),
         ("sep=;\n" + CLEAN.replace(",", ";").replace(";1", ";TRUE").replace(";0", ";0,0").replace("/", "\\"), "utf-8"),
     ],

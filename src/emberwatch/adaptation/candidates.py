@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from emberwatch.training.memory import Points
 from emberwatch.training.site import Lessons, fire_margins, fit_adapter
 
 UNCHANGED = "unchanged"
+_T = TypeVar("_T")
 _TAUGHT_DRAWINGS, _TESTED_DRAWINGS, _TRIAL_FRAMES = 120, 80, 100
 _CORRECTION_WEIGHT = 10
 _BLOCKS = 12
@@ -68,7 +70,7 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     def among(rows: np.ndarray) -> list[SiteFrame]:
         return [frames[row] for row in np.flatnonzero(rows).tolist()]
 
-    known = list(zip(among(corrected), site.corrections[corrected] == 1, strict=True))
+    known = _spread(list(zip(among(corrected), site.corrections[corrected] == 1, strict=True)), _TRIAL_FRAMES)
     if site.no_fire:
         known += [(frame, False) for frame in _spread([f for f in among(~corrected) if f.alarm], _TRIAL_FRAMES // 2)]
     trial = _Trial(
@@ -139,7 +141,7 @@ def _footage_lessons(site: Site, truth: np.ndarray) -> dict[int, list[Lessons]]:
     return lessons
 
 
-def _spread(frames: list[SiteFrame], most: int) -> list[SiteFrame]:
+def _spread(frames: list[_T], most: int) -> list[_T]:
     return [frames[index] for index in np.linspace(0, len(frames) - 1, min(len(frames), most), dtype=int)]
 
 

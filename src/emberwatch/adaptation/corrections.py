@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from emberwatch.adaptation.footage import SiteFrame
-from emberwatch.datasets.manifest import LABEL_VALUES, choose, resolve_path
+from emberwatch.datasets.manifest import label_value, resolve_path
 from emberwatch.datasets.tables import read_table
 from emberwatch.errors import DataError
 from emberwatch.inference.adapter import unit_length
@@ -33,7 +33,7 @@ class Corrections:
         self._half_period_s = 0.5 / fps
         self._by_file: dict[str, list[_Correction]] = defaultdict(list)
         for place, row in read_table(table, {"path", FIRE}) if table else ():
-            fire = choose(LABEL_VALUES, row[FIRE], f"{place}: fire", "1, 0 or empty")
+            fire = label_value(row[FIRE], f"{place}: fire")
             if fire is None or table is None:
                 continue
             path = resolve_path(table, row["path"])

@@ -60,7 +60,7 @@ def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, s
             ):
                 if paint is draw_plume:  # Haze thins distant smoke.
                     strength = rng.uniform(0.35, 1)
-                    pixels = cv2.addWeighted(pixels, strength, before.pixels, 1 - strength, 0, pixels)
+                    cv2.addWeighted(pixels, strength, before.pixels, 1 - strength, 0, dst=pixels)
                 packed = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])[1]
                 after = replace(before, pixels=np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB), np.uint8))
                 return Drawing(replace(shot, decode=lambda _, after=after: after), before, after, box)  # type: ignore[misc]

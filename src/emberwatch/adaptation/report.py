@@ -5,10 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from emberwatch.adaptation.candidates import UNCHANGED, Choice, Site
 from emberwatch.adaptation.corrections import labelling_table, worth_labelling
+from emberwatch.adaptation.drawn import Drawing
 from emberwatch.inference.adapter import unit_length
 from emberwatch.inference.model import WHOLE
 from emberwatch.media.resizing import fit_within
@@ -81,18 +82,22 @@ def report_files(
             for index, (frame, result) in enumerate(changes)
         ],
         doubtful=[(after[row], _picture(frames[row].shot, after[row])) for row in doubtful[:9]],
-        drawn=[_picture(drawing.shot) for drawing in choice.tests[:: len(choice.tests) // 3 + 1]],
+        drawn=[_framed(drawing) for drawing in choice.tests[:: len(choice.tests) // 3 + 1]],
         domains=_domains(site, choice, source),
     )
     table = labelling_table([frames[row] for row in doubtful], scores[doubtful].tolist())
     return {REPORT: page, TO_LABEL: table.encode("utf-8-sig")}
 
 
-def _picture(shot: Shot, result: Result | None = None) -> str:
+def _picture(shot: Shot, result: Result) -> str:
     pixels = shot.decode(partial(fit_within, longest_px=_PICTURE_PX)).pixels
-    return thumbnail(
-        annotate(pixels, result, longest_px=_PICTURE_PX) if result else Image.fromarray(pixels), _PICTURE_PX
-    )
+    return thumbnail(annotate(pixels, result, longest_px=_PICTURE_PX))
+
+
+def _framed(drawing: Drawing) -> str:
+    image = Image.fromarray(drawing.after.pixels)
+    ImageDraw.Draw(image).rectangle(np.add(drawing.box.xyxy, (-8, -8, 8, 8)).tolist(), outline="white", width=2)
+    return thumbnail(image, _PICTURE_PX)
 
 
 def _domains(site: Site, choice: Choice, source: Points) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The labelled dataset, and its two sources: a CSV manifest and class folders."""
 
+import logging
 import math
 import os
 from collections import defaultdict
@@ -14,16 +15,16 @@ from numpy.typing import NDArray
 from emberwatch.datasets.tables import read_table
 from emberwatch.errors import DataError
 from emberwatch.media.files import PICTURE_SUFFIXES, walk
-from emberwatch.results import FIRE, FIRE_SIGNS
+from emberwatch.results import AT_RISK, FIRE, FIRE_SIGNS
 
 BOXES_FILE = "boxes.csv"
 _T = TypeVar("_T")
 _NOT_LABELS = {"path", "domain", "group", "split"}
 _SPLITS = {"": "train", "train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
-LABEL_VALUES: dict[str, bool | None] = {
-    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y"), True),
-    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n"), False),
+_VALUES: dict[str, bool | None] = {
+    **dict.fromkeys(("1", "true", "yes", "y"), True),
+    **dict.fromkeys(("0", "false", "no", "n"), False),
     **dict.fromkeys(("", "?", "na", "n/a", "#n/a", "nan", "null"), None),
 }
 _NO_FIRE_FOLDERS = {"nofire", "nonfire", "notfire"}
@@ -80,19 +81,19 @@ def _read_manifest(path: Path) -> Dataset:
     boxes_path = path.with_name(BOXES_FILE)
     boxes = _read_boxes(boxes_path) if boxes_path.is_file() else {}
     samples: dict[Path, Sample] = {}
-    labels: tuple[str, ...] = ()
-    for place, row in read_table(path, {"path"}):
+    rows = list(read_table(path, {"path"}))
+    labels = tuple(name for _, row in rows[:1] for name in row if name not in _NOT_LABELS and not _is_notes(name, rows))
+    for place, row in rows:
         picture = resolve_path(path, row["path"])
         if not picture.is_file():
             raise DataError(f"{place}: there is no file {row['path']!r}")
-        labels = tuple(name for name in row if name not in _NOT_LABELS)
-        values = {name: choose(LABEL_VALUES, row[name], f"{place}: {name}", "1, 0 or empty") for name in labels}
+        values = {name: label_value(row[name], f"{place}: {name}") for name in labels}
         sample = Sample(
             path=picture,
             labels=_with_implied({name: value for name, value in values.items() if value is not None}, labels, place),
             group=row.get("group") or row["path"].replace("\\", "/"),
             domain=row.get("domain", ""),
-            split=choose(_SPLITS, row.get("split", ""), f"{place}: split", "train, val or test"),
+            split=_choose(_SPLITS, row.get("split", ""), f"{place}: split", "train, val or test"),
             boxes=tuple(boxes.get(picture, ())),
         )
         for box in sample.boxes:
@@ -105,8 +106,29 @@ def _read_manifest(path: Path) -> Dataset:
     return Dataset(labels, tuple(samples.values()))
 
 
-def choose(options: Mapping[str, _T], cell: str, what: str, expected: str) -> _T:
-    """The meaning of a cell, in any letter case."""
+def label_value(cell: str, what: str) -> bool | None:
+    """What a label's cell says: present, absent or unknown."""
+    return _choose(_VALUES, _plain(cell), what, "1, 0 or empty")
+
+
+def _plain(cell: str) -> str:
+    """A number without its formatting, such as 1 for `1,00`."""
+    try:
+        return f"{float(cell.replace(',', '.')):g}"
+    except ValueError:
+        return cell
+
+
+def _is_notes(name: str, rows: list[tuple[str, dict[str, str]]]) -> bool:
+    """Whether a column holds remarks: it has text, and never a yes or a no."""
+    values = [_VALUES.get(_plain(row[name]).casefold(), "text") for _, row in rows]
+    notes = name not in (FIRE, *FIRE_SIGNS, *AT_RISK) and "text" in values and set(values) <= {"text", None}
+    if notes:
+        logging.getLogger(__name__).warning("The column %r has no 1 or 0, so it is not taken as a label", name)
+    return notes
+
+
+def _choose(options: Mapping[str, _T], cell: str, what: str, expected: str) -> _T:
     if cell.casefold() not in options:
         raise DataError(f"{what} is {cell!r}; expected {expected}")
     return options[cell.casefold()]

@@ -16,7 +16,7 @@ _CELL_STEPS = 2
 """Heatmaps have this many steps across each cell of the finest look, so that boxes are not bound to cells."""
 
 
-def look_logits(spec: ModelSpec, looks: Sequence[Look]) -> np.ndarray:
+def _look_logits(spec: ModelSpec, looks: Sequence[Look]) -> np.ndarray:
     """The calibrated logit of each look for each output. The frame's is the largest."""
     strongest = np.stack([look.logits.max(axis=0) for look in looks]).astype(float)
     tiles = np.cumsum([len(look.logits) for look in looks[1:]])
@@ -30,7 +30,7 @@ def look_logits(spec: ModelSpec, looks: Sequence[Look]) -> np.ndarray:
 def interpret(spec: ModelSpec, seen: Observation) -> Result:
     """Calibrate and merge the looks at a frame, and only then make regions."""
     looks = seen.settled_looks()
-    logits = look_logits(spec, looks)
+    logits = _look_logits(spec, looks)
     scores = dict(zip(spec.outputs, sigmoid(logits.max(axis=0)).round(4).tolist(), strict=True))
     maps = dict(zip(spec.outputs, _merged_maps(spec, looks, logits), strict=True))
     heatmaps = {name: sigmoid(merged) for name, merged in maps.items()}
