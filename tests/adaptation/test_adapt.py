@@ -1,4 +1,5 @@
 import csv
+import io
 
 import numpy as np
 import pytest
@@ -19,7 +20,9 @@ def view(index):
     rng, pixels = np.random.default_rng(index), draw_hills(0, (700, 400))
     assert draw_flame(pixels, (540, 240), 8, np.random.default_rng(4))
     x, y = rng.integers(40, size=2)
-    return (pixels[y : y + 360, x : x + 640] * rng.uniform(0.6, 1) * rng.uniform(0.9, 1, 3)).astype(np.uint8)
+    lit = pixels[y : y + 360, x : x + 640] * rng.uniform(0.6, 1) * rng.uniform(0.9, 1, 3)
+    Image.fromarray(lit.astype(np.uint8)).save(compressed := io.BytesIO(), "JPEG", quality=92)
+    return np.array(Image.open(compressed))
 
 
 def alarms(pictures, model=None):
@@ -30,7 +33,7 @@ def alarms(pictures, model=None):
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     for index in range(36):
-        Image.fromarray(view(index)).save(folder / f"{index}.jpg", quality=92)
+        Image.fromarray(view(index)).save(folder / f"{index}.png")
     return folder
 
 
@@ -67,7 +70,7 @@ def test_without_labels_a_burning_site_keeps_its_fire(site, tmp_path):
     done = run("adapt", site, tmp_path / "bad.jpg", "--out", tmp_path / "model")
     assert done.returncode == 1 and "bad.jpg: the file is empty" in done.stderr
     assert done.stdout.startswith("Adaptation did not help, and the model is unchanged.")
-    assert list(emberwatch.scan(site / "0.jpg", model=tmp_path / "model")) == list(emberwatch.scan(site / "0.jpg"))
+    assert list(emberwatch.scan(site / "0.png", model=tmp_path / "model")) == list(emberwatch.scan(site / "0.png"))
 
     with (tmp_path / "model" / "to-label.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.reader(file))

@@ -65,7 +65,7 @@ def test_a_candidate_that_loses_fire_is_refused_whatever_it_gains(trial):
 
 
 def test_the_unadapted_model_wins_a_near_tie():
-    assert select([BEFORE, replace(BEFORE, drawn_misses=Tally(7, 100))]) == 0
+    assert select([BEFORE, replace(BEFORE, drawn_misses=Tally(9, 100))]) == 0
 
 
 def test_a_distance():

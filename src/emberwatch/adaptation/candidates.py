@@ -10,7 +10,7 @@ import numpy as np
 from emberwatch.adaptation.drawn import TEACH, TEST, Drawing, draw_into, drawn_points
 from emberwatch.adaptation.footage import SiteFrame, rescan
 from emberwatch.inference.adapter import Adapter
-from emberwatch.inference.model import TILE, WHOLE, Model
+from emberwatch.inference.model import CLOSER, TILE, WHOLE, Model
 from emberwatch.inference.runtime import RememberingGraph
 from emberwatch.results import FIRE
 from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, refusal, select
@@ -22,6 +22,8 @@ _T = TypeVar("_T")
 _TAUGHT_DRAWINGS, _TESTED_DRAWINGS, _TRIAL_FRAMES = 120, 80, 100
 _CORRECTION_WEIGHT = 10
 _BLOCKS = 12
+FEWEST_ALARMS = 5
+"""Fewer alarms than this in fire-free footage are not unlearnt: they may be the first smoke of a real fire."""
 _SUSPECT_POINTS = 4
 """The points of a frame's two most fire-like tiles."""
 
@@ -34,6 +36,11 @@ class Site:
     corrections: np.ndarray
     no_fire: bool = False
     false_alarm_budget: float = 0.01
+
+    @property
+    def unlearns(self) -> bool:
+        """Whether the footage is fire-free and its false alarms recur."""
+        return self.no_fire and sum(frame.alarm for frame in self.frames) >= FEWEST_ALARMS
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,7 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
         return [frames[row] for row in np.flatnonzero(rows).tolist()]
 
     known = _spread(list(zip(among(corrected), site.corrections[corrected] == 1, strict=True)), _TRIAL_FRAMES)
-    if site.no_fire:
+    if site.unlearns:
         known += [(frame, False) for frame in _spread([f for f in among(~corrected) if f.alarm], _TRIAL_FRAMES // 2)]
     trial = _Trial(
         replace(model, graph=RememberingGraph(model.graph)),
@@ -81,34 +88,35 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
         _spread(among(held & (truth == 1)), _TRIAL_FRAMES // 2),
         known,
     )
-    drawn: dict[int, list[Lessons]] = defaultdict(list)
-    for points in drawn_points(model, draw_into(model, among(~held & (truth == 0)), _TAUGHT_DRAWINGS, TEACH, seed)):
-        for branch, part in points.items():
-            drawn[branch].append(_lesson(part, 1))
+    drawings = draw_into(model, among(~held & (truth == 0)), _TAUGHT_DRAWINGS, TEACH, seed)
+    drawn = [_lesson(points, 1, guessed=True) for points in drawn_points(model, drawings)]
 
     def taught(rows: np.ndarray, extra: Mapping[int, list[Lessons]]) -> dict[int, Adapter]:
         footage = _footage_lessons(site, np.where(rows, truth, np.nan))
         return {
-            branch: fit_adapter(model.spec, branch, memory[branch][::2], Lessons.stack(parts), seed)
+            branch: adapter
             for branch in memory
             if (parts := footage.get(branch, []) + extra.get(branch, []))
+            and (adapter := fit_adapter(model.spec, branch, memory[branch][::2], Lessons.stack(parts), seed))
         }
 
     candidates = [trial.run(UNCHANGED, {})]
     extras: dict[str, dict[int, list[Lessons]]] = {"footage": {}}
     if drawn:
-        extras["footage and drawn fire"] = drawn
+        extras["footage and drawn fire"] = {CLOSER: drawn}
     for name, extra in extras.items():
         versions = [trial.run(name, taught(~held, extra))]
-        if site.no_fire and versions[0].card.quiet_alarms.rate > site.false_alarm_budget:
+        if site.unlearns and versions[0].card.quiet_alarms.rate > site.false_alarm_budget:
             versions.append(trial.within_budget(versions[0], site.false_alarm_budget))
         candidates += versions
-        if site.no_fire and known:
+        if site.unlearns:
             # The held-out frames' false alarms are worth learning too. Their count stays that of the
             # version that did not see them, which is the fair estimate.
             twin = min(versions, key=lambda one: (bool(refusal(one.card, candidates[0].card)), one.card.error))
             full = trial.run(f"all {twin.card.name}", taught(np.ones_like(held), extra), twin.model.spec.thresholds)
             candidates.append(replace(full, card=replace(full.card, quiet_alarms=twin.card.quiet_alarms)))
+            if not refusal(candidates[-1].card, candidates[0].card):
+                break  # Drawn fire adds sensitivity, which this site needs only to make up for a loss.
     return Choice(candidates, candidates[select([candidate.card for candidate in candidates])], trial.drawings)
 
 
@@ -118,11 +126,11 @@ def _lesson(points: Points, weight: float, *, guessed: bool = False) -> Lessons:
 
 def _footage_lessons(site: Site, truth: np.ndarray) -> dict[int, list[Lessons]]:
     """What each frame teaches each branch, given whether it is known or guessed to show fire."""
-    lessons = defaultdict(list)
+    lessons, unlearns = defaultdict(list), site.unlearns
     for frame, fire, correction in zip(site.frames, truth, site.corrections, strict=True):
         if np.isnan(fire):
             continue
-        known = site.no_fire or not np.isnan(correction)
+        known = unlearns or not np.isnan(correction)
         weight = 1 if np.isnan(correction) else _CORRECTION_WEIGHT
         for branch, points in frame.points.items():
             if branch != WHOLE and (fire or not known):
@@ -135,9 +143,7 @@ def _footage_lessons(site: Site, truth: np.ndarray) -> dict[int, list[Lessons]]:
                     continue
             if len(points):
                 labelled = replace(points, fire=np.full(len(points), bool(fire)))
-                lessons[branch].append(
-                    _lesson(labelled, weight / len(points) ** 0.5, guessed=not known and branch == WHOLE)
-                )
+                lessons[branch].append(_lesson(labelled, weight / len(points) ** 0.5, guessed=not known))
     return lessons
 
 

@@ -9,12 +9,12 @@ from functools import partial
 import cv2
 import numpy as np
 
-from emberwatch.adaptation.footage import SiteFrame, cell_points, view_point
+from emberwatch.adaptation.footage import SiteFrame, view_point
 from emberwatch.datasets.drawing import draw_flame, draw_plume, find_ground
 from emberwatch.datasets.manifest import Box
-from emberwatch.inference.model import CLOSER, TILE, Model
+from emberwatch.inference.model import CLOSER, Model
 from emberwatch.inference.runtime import WORKERS
-from emberwatch.inference.views import DEFAULT_DETAIL
+from emberwatch.inference.views import DEFAULT_DETAIL, Level
 from emberwatch.media.pictures import Frame
 from emberwatch.media.resizing import resize, size_of
 from emberwatch.media.sources import Shot
@@ -70,37 +70,29 @@ def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, s
         return [drawing for drawing in pool.map(draw, range(min(count, 4 * len(frames)))) if drawing]
 
 
-def drawn_points(model: Model, drawings: Sequence[Drawing]) -> list[dict[int, Points]]:
-    """What the tiles and closer looks see of each drawn fire, and of the same spot without it.
+def drawn_points(model: Model, drawings: Sequence[Drawing]) -> list[Points]:
+    """What a closer look sees of each drawn fire, and of the same spot without it.
 
-    The whole view gets no such lesson: it barely shows the drawing, and would learn that the site itself is fire.
+    Only closer looks are taught. The whole view barely shows a drawing, and would learn that the site
+    itself is fire; tiles would learn to point at what looks drawn, in place of faint real smoke.
     """
     tiling = model.spec.tiling
 
-    def points(drawing: Drawing) -> dict[int, Points]:
-        size_wh = size_of(drawing.after.pixels)
-        found = {}
-        for level in tiling.levels(drawing.after.size_wh, DEFAULT_DETAIL):
-            corners = np.reshape(drawing.box.xyxy, (2, 2)) * np.divide(level.size_wh, size_wh)
-            tile = int(np.abs(np.add(level.corners_xy, tiling.view_px / 2) - corners.mean(axis=0)).max(axis=1).argmin())
-            view = resize(drawing.after.pixels, level.size_wh)[list(tiling.windows(level))[tile]]
-            _, evidence, features = model.run(view, TILE, features=True)
-            side = evidence.shape[1]
-            (x0, y0), (x1, y1) = (
-                ((corners - level.corners_xy[tile]) * side / tiling.view_px).clip(0, side - 1).astype(int)
-            )
-            inside = np.arange(side * side).reshape(side, side)[y0 : y1 + 1, x0 : x1 + 1].ravel()
-            strongest = inside[np.argsort(-evidence[model.spec.fire_columns].max(axis=0).ravel()[inside])[:2]]
-            found[TILE] = cell_points(evidence, features, strongest, fire=True)
-            if model.spec.branched:
-                x, y, width, height = tiling.around(level, corners.mean(axis=0), size_wh)
-                pair = []
-                for frame in (drawing.after, drawing.before):
-                    view = resize(frame.pixels[y : y + height, x : x + width], tiling.whole.size_wh)
-                    logits, _, features = model.run(view, CLOSER, features=True)
-                    pair.append(view_point(logits, features, fire=frame is drawing.after))
-                found[CLOSER] = Points.stack(pair)
-        return found
+    def pair(drawing: Drawing, level: Level) -> Points:
+        size_wh, points = size_of(drawing.after.pixels), []
+        centre = np.reshape(drawing.box.xyxy, (2, 2)).mean(axis=0) * np.divide(level.size_wh, size_wh)
+        x, y, width, height = tiling.around(level, centre, size_wh)
+        for frame in (drawing.after, drawing.before):
+            view = resize(frame.pixels[y : y + height, x : x + width], tiling.whole.size_wh)
+            logits, _, features = model.run(view, CLOSER, features=True)
+            points.append(view_point(logits, features, fire=frame is drawing.after))
+        return Points.stack(points)
 
     with ThreadPoolExecutor(WORKERS) as pool:
-        return list(pool.map(points, drawings))
+        jobs = [
+            pool.submit(pair, drawing, level)
+            for drawing in drawings
+            for level in tiling.levels(drawing.after.size_wh, DEFAULT_DETAIL)
+            if model.spec.branched
+        ]
+    return [job.result() for job in jobs]

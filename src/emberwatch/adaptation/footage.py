@@ -71,10 +71,10 @@ def rescan(model: Model, shots: Sequence[Shot]) -> list[Result]:
     return results
 
 
-def cell_points(evidence: np.ndarray, features: np.ndarray, cells: np.ndarray, *, fire: bool = False) -> Points:
+def _cell_points(evidence: np.ndarray, features: np.ndarray, cells: np.ndarray) -> Points:
     """Some cells of one tile."""
     logits = evidence.reshape(len(evidence), -1).T[cells]
-    return Points(features[cells % len(features)], logits, np.full(len(cells), fire))
+    return Points(features[cells % len(features)], logits, np.zeros(len(cells), bool))
 
 
 def view_point(logits: np.ndarray, features: np.ndarray, *, fire: bool = False) -> Points:
@@ -91,7 +91,7 @@ def _points(spec: ModelSpec, seen: Observation) -> dict[int, Points]:
         strength = look.evidence[:, spec.fire_columns].max(axis=1).reshape(len(look.evidence), -1)
         points[TILE] = Points.stack(
             [
-                cell_points(look.evidence[tile], look.features[tile], np.argsort(-strength[tile])[:_CELLS_PER_TILE])
+                _cell_points(look.evidence[tile], look.features[tile], np.argsort(-strength[tile])[:_CELLS_PER_TILE])
                 for tile in np.argsort(-strength.max(axis=1))
             ]
         )

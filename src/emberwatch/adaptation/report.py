@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from emberwatch.adaptation.candidates import UNCHANGED, Choice, Site
+from emberwatch.adaptation.candidates import FEWEST_ALARMS, UNCHANGED, Choice, Site
 from emberwatch.adaptation.corrections import labelling_table, worth_labelling
 from emberwatch.adaptation.drawn import Drawing
 from emberwatch.inference.adapter import unit_length
@@ -43,7 +43,12 @@ def conclusion(site: Site, choice: Choice) -> str:
         sentences = [f"The model learnt from {after.name}, and passed every guard: {'; '.join(changes)}."]
     if after.known_errors.wrong:
         sentences.append(f"It is still wrong on {after.known_errors.wrong} of the frames whose truth you gave.")
-    if site.no_fire and after.quiet_alarms.rate > site.false_alarm_budget:
+    if site.no_fire and not site.unlearns and any(frame.alarm for frame in site.frames):
+        sentences.append(
+            f"Fewer than {FEWEST_ALARMS} frames raised an alarm, and so few are not unlearnt, since they could be "
+            "early smoke. If they are false, give them fire = 0 in a --labels file."
+        )
+    elif site.no_fire and after.quiet_alarms.rate > site.false_alarm_budget:
         sentences.append(
             f"The false-alarm budget of {site.false_alarm_budget:.1%} is not met ({after.quiet_alarms.rate:.1%} of "
             "held-out frames): the threshold that meets it would lose fire."

@@ -14,7 +14,7 @@ from emberwatch.inference.adapter import unit_length
 _NEIGHBOURS = 12
 _CONFIDENT = 0.8
 _ALIKE = 0.85
-_LEAST_GAIN = 0.045
+_LEAST_GAIN = 0.015
 """Less than this is within the noise of the trials."""
 
 
@@ -79,7 +79,7 @@ _GUARDS = {
     "drawn_misses": (0.02, "it loses drawn-in fire"),
     "site_misses": (0.0, "it loses fire that the site's footage shows"),
     "source_alarms": (0.02, "it raises false alarms on held-out source pictures"),
-    "quiet_alarms": (0.025, "it raises alarms on quiet frames"),
+    "quiet_alarms": (0.0, "it raises alarms on quiet frames"),
 }
 """For each trial, how much its error rate may rise, and what to say if it rises more."""
 

@@ -16,9 +16,11 @@ from emberwatch.training.loop import Step, fit
 from emberwatch.training.memory import Points
 
 _PROTOTYPES = 96
-_SHARPNESS = (4.0, 16.0)
+_SHARPNESS = (5.0, 24.0)
 """Each prototype acts twice: on all that is roughly like it, and on its near copies."""
-_FIRE_MARGIN, _QUIET_MARGIN = 3.0, 1.0
+_FIRE_MARGINS, _QUIET_MARGIN, _FALSE_ALARM_MARGIN = (1.5, 1.5, 5.5), 1.0, 3.0
+"""How far from the threshold a lesson should end up; for fire, by branch."""
+_NEAR_ALARM = 0.5
 _ALIGNED_BATCH = 48
 
 
@@ -57,12 +59,19 @@ def fire_margins(spec: ModelSpec, branch: int, points: Points, adapter: Adapter 
     return margins
 
 
-def fit_adapter(spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, seed: int) -> Adapter:
-    """Learn the lessons while moving the source's points as little as possible."""
+def fit_adapter(spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, seed: int) -> Adapter | None:
+    """Learn the lessons while moving the source's points as little as possible. None: nothing to learn."""
     site, rng = lessons.points, np.random.default_rng(seed)
-    # Prototypes go where the model is most wrong.
-    error = np.logaddexp(0, 1 + np.where(site.fire, -1, 1) * fire_margins(spec, branch, site))
-    chosen = np.argsort(rng.exponential(size=len(site)) / (lessons.weights * (error + 0.02)))[:_PROTOTYPES]
+    # Prototypes go where the model is most wrong. Only one that is known to be a false alarm may lower
+    # evidence: whatever else resembles a quiet view could be a faint fire.
+    wrongness = np.where(site.fire, -1, 1) * fire_margins(spec, branch, site)
+    false_alarm = ~site.fire & ~lessons.guessed & (wrongness > -_NEAR_ALARM)
+    eligible = np.flatnonzero(site.fire | false_alarm)
+    if not len(eligible):
+        return None
+    chances = (lessons.weights * (np.logaddexp(0, 1 + wrongness) + 0.02))[eligible]
+    chosen = eligible[np.argsort(rng.exponential(size=len(eligible)) / chances)[:_PROTOTYPES]]
+    direction = torch.from_numpy(np.tile(np.where(site.fire[chosen], 1, -1), len(_SHARPNESS))).float()
     prototypes = np.tile(unit_length(site.features[chosen]), (len(_SHARPNESS), 1))
     weights = np.zeros((len(prototypes), len(spec.outputs)), np.float32)
     adapter = Adapter(prototypes, np.repeat(np.array(_SHARPNESS, np.float32), len(chosen)), weights)
@@ -86,11 +95,13 @@ def fit_adapter(spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, 
         """Zero for a point that is well on its own side, so that what is right already moves nothing."""
         return functional.softplus(wanted + side * margins.amax(1), beta=4)
 
-    wanted = torch.from_numpy(np.where(both.fire, _FIRE_MARGIN, _QUIET_MARGIN)).float()
+    wanted = torch.from_numpy(np.where(both.fire, _FIRE_MARGINS[branch], _QUIET_MARGIN)).float()
+    wanted[len(memory) + np.flatnonzero(false_alarm)] = _FALSE_ALARM_MARGIN
     before = shortfall(logits * slopes + offsets)
 
     def losses(step: Step) -> dict[str, Tensor]:
-        shift = layer(likeness)
+        layer.weight.data.clamp_(min=0)
+        shift = layer(likeness * direction)
         margins = (logits + shift) * slopes + offsets
         errors = shortfall(margins)
         terms = {
@@ -99,11 +110,11 @@ def fit_adapter(spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, 
             "source harm": 3 * (errors - before)[: len(memory)].relu().mean(),
             "size": 2e-4 * layer.weight.square().sum(),
         }
-        if len(guessed):
+        if len(guessed) and branch == WHOLE:
             old, new = step.rng.integers(len(memory), size=_ALIGNED_BATCH), step.rng.choice(guessed, _ALIGNED_BATCH)
             terms["lmmd"] = 0.3 * lmmd(margins[old], margins[new], classes[old], classes[new], by_share=True)
         return terms
 
-    fit(layer, losses, torch.optim.Adam(layer.parameters(), 0.2), steps=120, seed=seed, mixed_precision=False)
-    weights[:, spec.fire_columns] = layer.weight.detach().numpy().T
+    fit(layer, losses, torch.optim.Adam(layer.parameters(), 0.1), steps=120, seed=seed, mixed_precision=False)
+    weights[:, spec.fire_columns] = (layer.weight.detach().relu() * direction).numpy().T
     return adapter
