@@ -16,6 +16,10 @@ from emberwatch.results import Pixels
 WORKERS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
 """Views run side by side, one to a core, which is faster than spreading each over all cores."""
 _FIRST_USE = threading.Lock()
+_SETTINGS: dict[str, object] = {"NUM_STREAMS": WORKERS, "ENABLE_CPU_PINNING": False}
+if os.environ.get("ONEDNN_MAX_CPU_ISA", os.environ.get("DNNL_MAX_CPU_ISA", "ALL")).upper() != "ALL":
+    # Held to older instructions, OpenVINO still picks bf16 by the real CPU, and then cannot compile.
+    _SETTINGS["INFERENCE_PRECISION_HINT"] = "f32"
 
 
 class Graph:
@@ -48,7 +52,7 @@ class Graph:
     def _compile(self, outputs: tuple[str, ...]) -> "queue.SimpleQueue[ov.InferRequest]":
         results = [self._graph.output(name).get_node() for name in outputs]
         part = ov.Model(results, self._graph.get_parameters())
-        compiled = self._core.compile_model(part, "CPU", {"NUM_STREAMS": WORKERS, "ENABLE_CPU_PINNING": False})
+        compiled = self._core.compile_model(part, "CPU", _SETTINGS)
         requests: queue.SimpleQueue[ov.InferRequest] = queue.SimpleQueue()
         # Two threads that both make a process's first inference deadlock in OpenVINO's bindings.
         first = compiled.create_infer_request()
