@@ -15,6 +15,7 @@ from emberwatch.datasets.manifest import Box
 from emberwatch.inference.model import CLOSER, Model
 from emberwatch.inference.runtime import WORKERS
 from emberwatch.inference.views import DEFAULT_DETAIL, Level
+from emberwatch.media.jpeg import from_jpeg, to_jpeg
 from emberwatch.media.pictures import Frame
 from emberwatch.media.resizing import resize, size_of
 from emberwatch.media.sources import Shot
@@ -61,8 +62,7 @@ def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, s
                 if paint is draw_plume:  # Haze thins distant smoke.
                     strength = rng.uniform(0.35, 1)
                     cv2.addWeighted(pixels, strength, before.pixels, 1 - strength, 0, dst=pixels)
-                packed = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])[1]
-                after = replace(before, pixels=np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB), np.uint8))
+                after = replace(before, pixels=from_jpeg(to_jpeg(pixels, 92)))
                 return Drawing(replace(shot, decode=lambda _, after=after: after), before, after, box)  # type: ignore[misc]
         return None
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from emberwatch.errors import MediaError
@@ -11,6 +10,7 @@ from emberwatch.inference.looking import Observation, observe
 from emberwatch.inference.model import CLOSER, TILE, WHOLE, Model, ModelSpec
 from emberwatch.inference.verdict import interpret
 from emberwatch.inference.views import DEFAULT_DETAIL
+from emberwatch.media.jpeg import from_jpeg, to_jpeg
 from emberwatch.media.pictures import Frame
 from emberwatch.media.sources import Shot
 from emberwatch.results import FIRE, Failure, Result
@@ -104,10 +104,5 @@ def _lasting(seen: Observation) -> Shot:
     """A picture can be read again from its file. A video's frame is kept as a JPEG, a twentieth of its size."""
     if seen.shot.time_s is None:
         return seen.shot
-    packed, size_wh = (
-        cv2.imencode(".jpg", seen.frame.pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 95])[1],
-        seen.frame.size_wh,
-    )
-    return replace(
-        seen.shot, decode=lambda _: Frame(np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB), np.uint8), size_wh)
-    )
+    packed, size_wh = to_jpeg(seen.frame.pixels, 95), seen.frame.size_wh
+    return replace(seen.shot, decode=lambda _: Frame(from_jpeg(packed), size_wh))

@@ -19,6 +19,7 @@ from emberwatch.datasets.drawing import draw_flame, draw_plume, find_ground
 from emberwatch.datasets.manifest import Box, Dataset, Sample
 from emberwatch.errors import DataError, MediaError
 from emberwatch.inference.views import DEFAULT_DETAIL, Level, Tiling
+from emberwatch.media.jpeg import from_jpeg, to_jpeg
 from emberwatch.media.pictures import read_picture
 from emberwatch.media.resizing import fit_within, resize
 from emberwatch.results import FIRE, Floats, Pixels
@@ -320,8 +321,7 @@ class Examples:
             noise = rng.standard_normal(pixels.shape, np.float32) * rng.uniform(2, 8)
             pixels = np.clip(pixels + noise, 0, 255).astype(np.uint8)
         if rng.random() < 0.5:
-            _, packed = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 96))])
-            pixels = cast(Pixels, cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB))
+            pixels = from_jpeg(to_jpeg(pixels, int(rng.integers(50, 96))))
         return replace(view, pixels=pixels)
 
     def _neighbour(self, row: int) -> int:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from emberwatch.results import FIRE, FIRE_SIGNS
-from emberwatch.training.loop import History, Step, autocast, fit, has_bf16
+from emberwatch.training.loop import Step, autocast, fit, has_bf16
 from emberwatch.training.patches.bank import STEP, Bank
 
 _BATCH = 32
@@ -86,7 +86,7 @@ def fit_head(
     steps: int,
     sharpness: float,
     seed: int = 0,
-) -> tuple[PatchHead, History]:
+) -> PatchHead:
     """Train a head on views drawn with these chances."""
     torch.manual_seed(seed)
     head = PatchHead(bank.tokens.shape[2], len(outputs), sharpness)
@@ -105,7 +105,8 @@ def fit_head(
         return {"label": labels.mean(), "box": (0.5 * missed + 4 * stray).sum(1).mean()}
 
     optimizer = torch.optim.AdamW(head.parameters(), 1.5e-3, weight_decay=0.3, fused=True)
-    return head, fit(head, losses, optimizer, steps=steps, seed=seed)
+    fit(head, losses, optimizer, steps=steps, seed=seed)
+    return head
 
 
 @torch.no_grad()

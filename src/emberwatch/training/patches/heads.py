@@ -99,7 +99,7 @@ def fit_branch(corpus: Corpus, branch: int, rows: np.ndarray, whole: PatchHead |
     views = round(diet.passes * np.count_nonzero(chances))
     return fit_head(
         bank, chances, corpus.outputs, steps=max(views // 32, _FEWEST_STEPS), sharpness=diet.sharpness, seed=seed
-    )[0]
+    )
 
 
 def chances_of(corpus: Corpus, branch: int, bank: Bank, rows: np.ndarray) -> np.ndarray:
