@@ -12,8 +12,7 @@ from emberwatch.datasets.folds import assign_folds
 from emberwatch.metrics.classification import Counts
 from emberwatch.training.patches.corpus import FOLDS, build_corpus, fit_heads
 from emberwatch.training.patches.heads import Corpus, FrameLogits
-from emberwatch.training.patches.recipe import make_encoder, save_patch_model
-from emberwatch.training.recipes import outputs_for
+from emberwatch.training.patches.recipe import make_encoder, patch_outputs, save_patch_model
 
 
 def corpus_of(options):
@@ -22,11 +21,11 @@ def corpus_of(options):
         folder.mkdir()
         encoder = make_encoder(dataset, None, None, 0)
         onnx.save(encoder, folder / "encoder.onnx")
-        _, logits = build_corpus(dataset, outputs_for(dataset), encoder, folder, 0)
+        _, logits = build_corpus(dataset, patch_outputs(dataset), encoder, folder, 0)
         safetensors.numpy.save_file(
             {name: part.copy() for name, part in vars(logits).items()}, folder / "logits.safetensors"
         )
-    corpus = Corpus(dataset, outputs_for(dataset), assign_folds(dataset, FOLDS), folder)
+    corpus = Corpus(dataset, patch_outputs(dataset), assign_folds(dataset, FOLDS), folder)
     return corpus, FrameLogits(**safetensors.numpy.load_file(folder / "logits.safetensors"))
 
 

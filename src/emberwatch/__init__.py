@@ -10,11 +10,12 @@ if TYPE_CHECKING:
     from emberwatch.adaptation.job import adapt
     from emberwatch.datasets.manifest import load_dataset
     from emberwatch.evaluation import evaluate
+    from emberwatch.experiments.job import reproduce
     from emberwatch.inference.model import load_model
+    from emberwatch.recipes import train
     from emberwatch.report.annotation import annotate
     from emberwatch.results import Failure, Region, Result
     from emberwatch.scanning import scan
-    from emberwatch.training.recipes import train
 
 # OpenVINO and NNCF report their use through this package, and do without it when it cannot be
 # imported. This holds for our process only, and leaves the user's own settings alone.
@@ -30,7 +31,8 @@ _HOMES = {
     "load_dataset": "datasets.manifest",
     "load_model": "inference.model",
     "scan": "scanning",
-    "train": "training.recipes",
+    "train": "recipes",
+    "reproduce": "experiments.job",
 }
 __all__ = [
     "EmberwatchError",
@@ -42,6 +44,7 @@ __all__ = [
     "evaluate",
     "load_dataset",
     "load_model",
+    "reproduce",
     "scan",
     "train",
 ]

@@ -1,5 +1,7 @@
 """The errors that Emberwatch raises on purpose. Their messages are written for the user."""
 
+from collections.abc import Collection
+
 
 class EmberwatchError(Exception):
     """A call that cannot be carried out as asked."""
@@ -20,8 +22,16 @@ class DataError(EmberwatchError):
 class MissingExtraError(EmberwatchError, ImportError):
     """A job whose packages are not installed."""
 
-    def __init__(self, job: str, package: str | None) -> None:
+    def __init__(self, job: str, package: str | None, extra: str = "train") -> None:
         super().__init__(
-            f"{job} needs {package}, which comes with the 'train' extra. "
-            'In a clone of Emberwatch, run: pip install ".[train]"'
+            f"{job} needs {package}, which comes with the '{extra}' extra. "
+            f'In a clone of Emberwatch, run: pip install ".[{extra}]"'
         )
+
+
+def choose(what: str, given: str, options: Collection[str]) -> str:
+    """One of the options, as a user may have typed it."""
+    name = given.strip().casefold().replace("_", "-")
+    if name not in options:
+        raise EmberwatchError(f"{what} must be one of {', '.join(options)}, not {given!r}")
+    return name

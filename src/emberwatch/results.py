@@ -26,6 +26,14 @@ class Region:
 
 
 @dataclass(frozen=True)
+class Tile:
+    """One tile of the multilabel paper's tiling, and the labels found in it."""
+
+    box: tuple[int, int, int, int]
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Result:
     """What one picture, or one frame of a video, shows.
 
@@ -42,6 +50,7 @@ class Result:
     regions: tuple[Region, ...]
     cannot_see: str | None = None
     heatmaps: Mapping[str, Floats] = field(default_factory=dict, repr=False, compare=False)
+    tiles: tuple[Tile, ...] = ()
 
     @property
     def verdict(self) -> str:
@@ -63,6 +72,8 @@ class Result:
             "labels": list(self.labels),
             "regions": [{"label": r.label, "score": r.score, "box": list(r.box)} for r in self.regions],
         }
+        if self.tiles:
+            record["tiles"] = [{"box": list(tile.box), "labels": list(tile.labels)} for tile in self.tiles]
         return record | ({"cannot_see": self.cannot_see} if self.cannot_see else {})
 
 

@@ -88,10 +88,11 @@ def _points(spec: ModelSpec, seen: Observation) -> dict[int, Points]:
     points = {WHOLE: view_point(whole.logits[0], whole.features[0])}
     for look in tiled:
         assert look.features is not None
-        strength = look.evidence[:, spec.fire_columns].max(axis=1).reshape(len(look.evidence), -1)
+        evidence = look.evidence if spec.evidence == "logits" else look.logits[..., None, None]
+        strength = evidence[:, spec.fire_columns].max(axis=1).reshape(len(evidence), -1)
         points[TILE] = Points.stack(
             [
-                _cell_points(look.evidence[tile], look.features[tile], np.argsort(-strength[tile])[:_CELLS_PER_TILE])
+                _cell_points(evidence[tile], look.features[tile], np.argsort(-strength[tile])[:_CELLS_PER_TILE])
                 for tile in np.argsort(-strength.max(axis=1))
             ]
         )

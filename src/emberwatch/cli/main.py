@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from emberwatch.cli import adapt, evaluate, scan, train
+from emberwatch.cli import adapt, evaluate, reproduce, scan, train
 from emberwatch.errors import EmberwatchError
 from emberwatch.report.text import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (scan.scan, scan.demo, adapt.adapt, train.train, evaluate.evaluate):
+for command in (scan.scan, scan.demo, adapt.adapt, train.train, evaluate.evaluate, reproduce.reproduce):
     app.command()(command)
 
 

@@ -14,14 +14,17 @@ ModelOption = Annotated[Path | None, typer.Option(help="A model's folder.", show
 DetailOption = Annotated[
     str,
     typer.Option(
-        metavar="0|1|2|...|native",
+        metavar="0|1|2|...|native|paper",
         help="0 sees the whole picture only, 1 adds tiles, and each further step doubles their resolution.",
     ),
 ]
 FpsOption = Annotated[float, typer.Option(help="Frames to take from each second of video.")]
-DataArgument = Annotated[Path, typer.Argument(help="A CSV manifest, or a folder of class folders.")]
+DataArgument = Annotated[Path, typer.Argument(help="A CSV manifest, class folders, or YOLO, VOC or COCO boxes.")]
 NewModelOption = Annotated[Path, typer.Option(help="The new model's folder.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Where all chance comes from.")]
+StepsOption = Annotated[int | None, typer.Option(help="The length of training, in batches.")]
+EpochsOption = Annotated[int | None, typer.Option(help="The length of training, in passes over the source.")]
+TrainingDeviceOption = Annotated[str | None, typer.Option(metavar="cpu|cuda", show_default="a GPU, if any")]
 
 
 def complain(failure: Failure) -> None:
@@ -34,3 +37,15 @@ def finish(failures: Sequence[Failure]) -> None:
     for failure in failures:
         complain(failure)
     raise typer.Exit(1 if failures else 0)
+
+
+def words(text: str) -> list[str]:
+    """The entries of a list with commas."""
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def pairs_of(entries: Sequence[str], joint: str) -> list[tuple[str, str]]:
+    """Split each entry in two."""
+    if lacking := [entry for entry in entries if joint not in entry]:
+        raise typer.BadParameter(f"{lacking[0]!r} should be two parts with {joint!r} between them")
+    return [(first, second) for first, _, second in (entry.partition(joint) for entry in entries)]

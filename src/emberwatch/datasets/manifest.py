@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
@@ -180,3 +180,11 @@ def _read_folders(root: Path) -> Dataset:
         split = next((_SPLITS[name] for name in folders if name and name in _SPLITS), "train")
         samples.append(Sample(picture, {FIRE: classes[-1] == FIRE}, picture.relative_to(root).as_posix(), split=split))
     return Dataset((FIRE,), tuple(samples))
+
+
+def check_learnable(dataset: Dataset, labels: Iterable[str]) -> None:
+    """Refuse a label that lacks pictures with it, or without it."""
+    for name in labels:
+        for value, side in ((1, "with"), (0, "without")):
+            if not (dataset.truth(name) == value).any():
+                raise DataError(f"the label {name!r} cannot be learnt: there is no training picture {side} it")

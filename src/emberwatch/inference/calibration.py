@@ -40,6 +40,10 @@ class Calibration(BaseModel):
         return calibrated
 
 
+CAUTIOUS_TILES = Calibration(tile_offset=-3, crowding=1)
+"""For a model whose tiles' false alarms were never measured: a tile must be far surer than the whole view."""
+
+
 def after_closer_look(tile_logit: np.ndarray, closer_logit: np.ndarray) -> np.ndarray:
     """A tile's raw logit once its peak has been seen closer."""
     return tile_logit + _CLOSER_SAY * (closer_logit - tile_logit)

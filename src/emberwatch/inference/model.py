@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import safetensors.numpy
@@ -22,10 +22,11 @@ from emberwatch.inference.runtime import Graph, RememberingGraph
 from emberwatch.inference.views import Tiling
 from emberwatch.results import FIRE, FIRE_SIGNS, Pixels
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 is the same without `evidence` and `unlisted`, and opens as it is."""
 BUNDLED = Path(__file__).parents[1] / "bundled"
 SPEC, GRAPH, HEAD, MEMORY = "model.json", "graph.onnx", "head.safetensors", "memory.safetensors"
-SITE = "site.safetensors"
+SITE, TRAINING = "site.safetensors", "training.json"
 WHOLE, TILE, CLOSER = BRANCHES = 0, 1, 2
 """The three ways in which a model looks at a picture."""
 OUTPUTS = ("logits", "evidence", "features")
@@ -41,6 +42,8 @@ class ModelSpec(BaseModel):
     outputs: tuple[str, ...] = Field(min_length=1, description="The graph's labels, in its order.")
     tiling: Tiling = Tiling()
     branched: bool = Field(default=False, description="Whether tiles and closer looks have outputs of their own.")
+    evidence: Literal["logits", "grad-cam"] = "logits"
+    unlisted: tuple[str, ...] = Field(default=(), description="Outputs that have a heatmap, and are not labels.")
     calibration: dict[str, Calibration]
     thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]]
     made: dict[str, Any] = Field(default={}, description="How the model was made.")
@@ -62,7 +65,9 @@ class ModelSpec(BaseModel):
     @property
     def labels(self) -> tuple[str, ...]:
         """The labels that a scan scores."""
-        return (FIRE,) * bool(self.fire_signs) + tuple(name for name in self.outputs if name != FIRE)
+        return (FIRE,) * bool(self.fire_signs) + tuple(
+            name for name in self.outputs if name not in (FIRE, *self.unlisted)
+        )
 
     @property
     def fire_columns(self) -> list[int]:
@@ -93,8 +98,14 @@ class Model:
         adapter = self.adapters.get(branch)
         outputs = self.graph.run(view, self.spec.output_names(branch)[: 3 if features or adapter else 2])
         if adapter:
-            outputs[:2] = adapter.corrected(*outputs)
+            logits, evidence = adapter.corrected(*outputs)
+            outputs[:2] = logits, evidence if self.spec.evidence == "logits" else outputs[1]
         return outputs[: 2 + features]
+
+    def training(self) -> dict[str, Any]:
+        """Its learning `curves` and each of its `folds`' metrics. Both are empty if it keeps no such record."""
+        path = self.folder / TRAINING
+        return json.loads(path.read_bytes()) if path.is_file() else {"curves": {}, "folds": []}
 
     def read(self, name: str) -> bytes:
         """One of the model's files."""
@@ -136,9 +147,9 @@ def _read_checked(folder: Path, spec: ModelSpec, name: str) -> bytes:
 def _read_spec(folder: Path) -> ModelSpec:
     try:
         fields = json.loads((folder / SPEC).read_bytes())
-        if (version := fields["format_version"]) != FORMAT_VERSION:
+        if (version := fields["format_version"]) not in range(1, FORMAT_VERSION + 1):
             raise ModelError(
-                f"{folder} has model format {version!r}, and this Emberwatch reads {FORMAT_VERSION}; upgrade it"
+                f"{folder} has model format {version!r}, and this Emberwatch reads up to {FORMAT_VERSION}; upgrade it"
             )
         return ModelSpec.model_validate(fields)
     except OSError as error:

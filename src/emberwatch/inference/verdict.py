@@ -8,12 +8,15 @@ import numpy as np
 from emberwatch.inference.calibration import sigmoid
 from emberwatch.inference.looking import Look, Observation
 from emberwatch.inference.model import ModelSpec
-from emberwatch.inference.regions import find_regions
+from emberwatch.inference.regions import find_cam_regions, find_regions
+from emberwatch.media.resizing import Size
 from emberwatch.media.visibility import DARK
-from emberwatch.results import FIRE, Floats, Result
+from emberwatch.results import FIRE, Floats, Result, Tile
 
 _CELL_STEPS = 2
 """Heatmaps have this many steps across each cell of the finest look, so that boxes are not bound to cells."""
+_CAM_STEPS = 28
+"""A view's Grad-CAM is made this fine before tiles are joined, since their corners fall between its cells."""
 
 
 def _look_logits(spec: ModelSpec, looks: Sequence[Look]) -> np.ndarray:
@@ -22,9 +25,16 @@ def _look_logits(spec: ModelSpec, looks: Sequence[Look]) -> np.ndarray:
     tiles = np.cumsum([len(look.logits) for look in looks[1:]])
     for name, logits in zip(spec.outputs, strongest.T, strict=True):
         calibration = spec.calibration[name]
-        logits[1:] = calibration.tile(logits[1:], logits[0], tiles)
+        if _judges_tiles_as_pictures(spec, looks[-1]):
+            logits[1:] = calibration.whole(logits[1:])
+        else:
+            logits[1:] = calibration.tile(logits[1:], logits[0], tiles)
         logits[0] = calibration.whole(logits[0])
     return strongest
+
+
+def _judges_tiles_as_pictures(spec: ModelSpec, look: Look) -> bool:
+    return look.level.as_published and not spec.branched
 
 
 def interpret(spec: ModelSpec, seen: Observation) -> Result:
@@ -32,20 +42,19 @@ def interpret(spec: ModelSpec, seen: Observation) -> Result:
     looks = seen.settled_looks()
     logits = _look_logits(spec, looks)
     scores = dict(zip(spec.outputs, sigmoid(logits.max(axis=0)).round(4).tolist(), strict=True))
-    maps = dict(zip(spec.outputs, _merged_maps(spec, looks, logits), strict=True))
-    heatmaps = {name: sigmoid(merged) for name, merged in maps.items()}
-    own = [name for name in spec.outputs if name != FIRE or FIRE in spec.fire_signs]
-    found = {name for name in own if scores[name] >= spec.thresholds[name]}
-    regions = [
-        region
-        for name in own
-        if name in found
-        for region in find_regions(name, maps[name], seen.frame.size_wh, spec.thresholds[name])
-    ]
+    own = [name for name in spec.outputs if name in spec.labels and (name != FIRE or FIRE in spec.fire_signs)]
+    found, size_wh = [name for name in own if scores[name] >= spec.thresholds[name]], seen.frame.size_wh
+    if spec.evidence == "logits":
+        maps = dict(zip(spec.outputs, _merged_maps(spec, looks, logits), strict=True))
+        heatmaps = {name: sigmoid(merged) for name, merged in maps.items()}
+        regions = [r for name in found for r in find_regions(name, maps[name], size_wh, spec.thresholds[name])]
+    else:
+        heatmaps = dict(zip(spec.outputs, _merged_cams(spec, looks, logits), strict=True))
+        regions = [region for name in found for region in find_cam_regions(name, heatmaps[name], size_wh)]
     if spec.fire_signs:
         scores[FIRE] = max(scores[name] for name in spec.fire_signs)
         heatmaps[FIRE] = np.max([heatmaps[name] for name in spec.fire_signs], axis=0)
-        found |= {FIRE} if found.intersection(spec.fire_signs) else set()
+        found += [FIRE] if set(found).intersection(spec.fire_signs) else []
     return Result(
         seen.shot.name,
         seen.shot.time_s,
@@ -55,14 +64,50 @@ def interpret(spec: ModelSpec, seen: Observation) -> Result:
         regions=tuple(sorted(regions, key=lambda region: -region.score)),
         # A flame too small to count as detail is still something seen.
         cannot_see=None if seen.cannot_see == DARK and FIRE in found else seen.cannot_see,
-        heatmaps={name: heatmaps[name] for name in spec.labels},
+        tiles=_tiles(spec, looks[-1], logits[-1], own, size_wh) if looks[-1].level.as_published else (),
+        heatmaps={name: heatmaps[name] for name in (*spec.labels, *spec.unlisted)},
     )
+
+
+def _view_scores(look: Look, look_logits: np.ndarray) -> np.ndarray:
+    """Each view's scores, given the calibrated logits of the strongest."""
+    return sigmoid(look.logits - look.logits.max(axis=0) + look_logits)
+
+
+def _tiles(spec: ModelSpec, look: Look, look_logits: np.ndarray, own: Sequence[str], size_wh: Size) -> tuple[Tile, ...]:
+    tiles = []
+    for (x, y), scores in zip(look.level.corners_xy, _view_scores(look, look_logits).round(4), strict=True):
+        found = {name for name in own if scores[spec.outputs.index(name)] >= spec.thresholds[name]}
+        found |= {FIRE} if found.intersection(spec.fire_signs) else set()
+        box = (x, y, min(x + spec.tiling.view_px, size_wh[0]), min(y + spec.tiling.view_px, size_wh[1]))
+        tiles.append(Tile(box, tuple(name for name in spec.labels if name in found)))
+    return tuple(tiles)
+
+
+def _merged_cams(spec: ModelSpec, looks: Sequence[Look], logits: np.ndarray) -> Floats:
+    """Join the views' Grad-CAMs on one scale, each times its view's score, and make the peak the frame's score.
+
+    No view is rescaled alone, which would give an empty tile a hot spot.
+    """
+    grids = []
+    for look, look_logits in zip(looks, logits, strict=True):
+        weighted = look.evidence * _view_scores(look, look_logits).astype(np.float32)[..., None, None]
+        grids.append(spec.tiling.merge(look.level, _resized(weighted, (_CAM_STEPS, _CAM_STEPS))))
+    size_wh = (grids[-1].shape[2] * _CELL_STEPS, grids[-1].shape[1] * _CELL_STEPS)
+    cams = np.max([_resized(grid, size_wh) for grid in grids], axis=0) + np.float32(1e-30)
+    return cams / cams.max(axis=(1, 2), keepdims=True) * sigmoid(logits.max(axis=0)).astype(np.float32)[:, None, None]
+
+
+def _resized(planes: np.ndarray, size_wh: Size) -> Floats:
+    """Interpolate the last two axes."""
+    resized = np.array([cv2.resize(plane, size_wh) for plane in planes.reshape(-1, *planes.shape[-2:])])
+    return resized.reshape(*planes.shape[:-2], *size_wh[::-1])
 
 
 def _merged_maps(spec: ModelSpec, looks: Sequence[Look], logits: np.ndarray) -> Floats:
     """Shift each look's evidence so that its peak is the look's calibrated logit, and keep the strongest."""
     grids = [spec.tiling.merge(look.level, look.evidence) for look in looks]
     size_wh = (grids[-1].shape[2] * _CELL_STEPS, grids[-1].shape[1] * _CELL_STEPS)
-    maps = np.array([[cv2.resize(plane, size_wh) for plane in grid] for grid in grids])
+    maps = np.array([_resized(grid, size_wh) for grid in grids])
     maps += (logits - maps.max(axis=(2, 3)))[..., None, None]
     return maps.max(axis=0)

@@ -12,8 +12,11 @@ from emberwatch.errors import EmberwatchError
 from emberwatch.media.resizing import Size
 from emberwatch.results import Floats
 
-Detail = int | Literal["native"]
-"""0 is the whole picture alone, 1 adds tiles, and each further step doubles their resolution."""
+Detail = int | Literal["native", "paper"]
+"""0 is the whole picture alone, 1 adds tiles, and each further step doubles their resolution.
+
+`paper` is the multilabel paper's tiling, at the picture's own resolution.
+"""
 DEFAULT_DETAIL = 1
 _ZOOM = 2
 """How much larger a closer look shows things than a tile does."""
@@ -26,9 +29,11 @@ def parse_detail(detail: int | str) -> Detail:
     text = str(detail).strip().casefold()
     if text == "native":
         return "native"
+    if text == "paper":
+        return "paper"
     if text.isdecimal():
         return int(text)
-    raise EmberwatchError(f"detail must be 0, 1, 2, ... or 'native', not {detail!r}")
+    raise EmberwatchError(f"detail must be 0, 1, 2, ..., 'native' or 'paper', not {detail!r}")
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Level:
 
     size_wh: Size
     corners_xy: tuple[tuple[int, int], ...]
+    as_published: bool = False
 
 
 class Tiling(BaseModel):
@@ -55,6 +61,8 @@ class Tiling(BaseModel):
 
     def levels(self, size_wh: Size, detail: Detail) -> list[Level]:
         """The tiled levels of a picture, coarse to fine. A small picture has none."""
+        if detail == "paper":
+            return [level for level in [self._paper_level(size_wh)] if len(level.corners_xy) > 1]
         found: list[Level] = []
         scale = math.sqrt(self.working_area_px / (size_wh[0] * size_wh[1]))
         step = 0
@@ -73,6 +81,16 @@ class Tiling(BaseModel):
         counts = [max(round((side - self.view_px) / self.stride_px + 1.05), 1) for side in size_wh]
         across, down = (range(0, count * self.stride_px, self.stride_px) for count in counts)
         return Level((across[-1] + self.view_px, down[-1] + self.view_px), tuple((x, y) for y in down for x in across))
+
+    def _paper_level(self, size_wh: Size) -> Level:
+        """Evenly spaced tiles that overlap by a fifth or more: 7 × 4 for 1280 × 720."""
+        slack = [max(side - self.view_px, 0) for side in size_wh]
+        across, down = (
+            np.linspace(0, room, math.ceil(room / (0.8 * self.view_px)) + 1).round().astype(int).tolist()
+            for room in slack
+        )
+        corners = tuple((x, y) for y in down for x in across)
+        return Level((slack[0] + self.view_px, slack[1] + self.view_px), corners, as_published=True)
 
     def needed_size(self, size_wh: Size, detail: Detail) -> Size:
         """The smallest decoded size from which every view can be cut."""

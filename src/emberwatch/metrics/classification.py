@@ -12,6 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 Interval = tuple[float, float]
+METRIC_NAMES = {name: name.upper() for name in ("pc", "rc", "f1c", "po", "ro", "f1o")}
+METRIC_NAMES |= {"map": "mAP", "hamming_loss": "Hamming loss"}
 
 
 @dataclass(frozen=True)

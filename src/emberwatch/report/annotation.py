@@ -34,6 +34,12 @@ def annotate(pixels: Pixels, result: Result, *, longest_px: int = 2560) -> Image
     image = Image.fromarray(pixels)
     draw, text_px = ImageDraw.Draw(image), max(max(image.size) // 60, 11)
     scale = np.tile(np.divide(image.size, (result.width, result.height)), 2)
+    for tile in result.tiles:
+        x0, y0, x1, y1 = (np.multiply(tile.box, scale)).tolist()
+        draw.rectangle((x0, y0, x1 - 1, y1 - 1), outline=(235, 235, 235))
+        for line, label in enumerate(tile.labels):
+            corner_xy = (x0 + 0.3 * (x1 - x0), y0 + 0.3 * (y1 - y0) + 15 * line)
+            _tag(image, label, corner_xy, 11, (40, 44, 52), "white")
     for region in reversed(result.regions):
         x0, y0, x1, y1 = (np.multiply(region.box, scale)).tolist()
         draw.rectangle((x0, y0, max(x1 - 1, x0), max(y1 - 1, y0)), outline=colour_of(region.label), width=text_px // 7)

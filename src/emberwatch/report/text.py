@@ -83,10 +83,11 @@ def csv_line(cells: Iterable[object]) -> str:
 def _csv_cells(result: Result | Failure, labels: Sequence[str]) -> list[object]:
     if isinstance(result, Failure):
         return [result.source, None, None, None, "unreadable", *[None] * (len(labels) + 3), result.error]
+    separator = "; " if any(" " in name for name in labels) else " "
     return [
         *(result.source, result.time_s, result.width, result.height, result.verdict),
         *(result.scores[name] for name in labels),
-        *(" ".join(result.labels), json.dumps(result.to_record()["regions"]), result.cannot_see, None),
+        *(separator.join(result.labels), json.dumps(result.to_record()["regions"]), result.cannot_see, None),
     ]
 
 

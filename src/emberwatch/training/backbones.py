@@ -1,5 +1,7 @@
 """Loading pretrained networks. A failure to get the weights is an error, never a random start."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,18 @@ def load_timm(name: str, *, weights: Path | None = None, pretrained: bool = True
     if not timm.is_model(name):
         raise EmberwatchError(f"timm has no backbone named {name!r}")
     overlay = {"file": str(weights)} if weights else None
-    try:
+    with loading(name, weights or "Hugging Face"):
         return timm.create_model(name, pretrained, num_classes=0, pretrained_cfg_overlay=overlay, **options)
+
+
+@contextmanager
+def loading(name: str, origin: Path | str) -> Iterator[None]:
+    """Say whose weights could not be had, and from where."""
+    try:
+        yield
     except Exception as error:  # The hub client, timm and safetensors share no base class.
         cause = str(error).strip().partition("\n")[0]
-        raise EmberwatchError(f"cannot load the weights of {name} from {weights or 'Hugging Face'}: {cause}") from error
+        raise EmberwatchError(f"cannot load the weights of {name} from {origin}: {cause}") from error
 
 
 class Normalise(nn.Module):

@@ -82,3 +82,16 @@ def join(first: onnx.ModelProto, second: onnx.ModelProto, prefix: str) -> onnx.M
     renamed = onnx.compose.add_prefix(second, prefix, rename_outputs=False)
     renamed.ir_version = first.ir_version
     return onnx.compose.merge_models(first, renamed, [(name, prefix + name) for name in inputs], outputs=outputs)
+
+
+def widen(graph: onnx.ModelProto, additions: Mapping[str, str]) -> None:
+    """Append, along the second axis, an output to each named one, in place."""
+    values = {value.name: value for value in graph.graph.output}
+    for name, added in additions.items():
+        before = f"before_{added}"
+        for node in graph.graph.node:
+            for ends in (node.input, node.output):
+                ends[:] = [before if end == name else end for end in ends]
+        graph.graph.node.append(onnx.helper.make_node("Concat", [before, added], [name], axis=1))
+        values[name].type.tensor_type.shape.dim[1].dim_value += values[added].type.tensor_type.shape.dim[1].dim_value
+    del graph.graph.value_info[:]

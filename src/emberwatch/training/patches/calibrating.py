@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from emberwatch.inference.calibration import Calibration, after_closer_look
+from emberwatch.inference.calibration import CAUTIOUS_TILES, Calibration, after_closer_look
 from emberwatch.training.patches.heads import Corpus, FrameLogits, located_outputs
 
 _FEWEST_FRAMES = 30
-_CAUTIOUS_BAR = 3.0
-"""The raw logit from which tiles raise a label, where too few large pictures lack it to measure one."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,7 @@ def calibrate(corpus: Corpus, logits: FrameLogits, rows: np.ndarray) -> dict[str
     for output, name in enumerate(corpus.outputs):
         truth, budget = corpus.dataset.truth(name), _BUDGETS.get(name, _Budget())
         slope, offset = platt(logits.whole[:, output], truth, weights)
-        found[name] = Calibration(
-            slope=slope, offset=offset, tile_offset=-_CAUTIOUS_BAR, crowding=1, context=budget.context
-        )
+        found[name] = CAUTIOUS_TILES.model_copy(update={"slope": slope, "offset": offset, "context": budget.context})
         tile, closer = logits.tile[..., output], logits.closer[..., output]
         quiet = np.isfinite(tile) & (truth == 0) & rows
         if quiet.sum() < _FEWEST_FRAMES:

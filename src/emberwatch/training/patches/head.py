@@ -8,7 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from emberwatch.results import FIRE, FIRE_SIGNS
-from emberwatch.training.loop import Step, autocast, fit, has_bf16
+from emberwatch.training.devices import autocast, has_bf16
+from emberwatch.training.loop import History, Step, fit
+from emberwatch.training.networks.heads import known_bce
 from emberwatch.training.patches.bank import STEP, Bank
 
 _BATCH = 32
@@ -23,6 +25,7 @@ class PatchHead(nn.Module):
     def __init__(self, channels: int, labels: int, sharpness: float = 1, width: int = 96) -> None:
         super().__init__()
         self.sharpness = sharpness
+        self.history: History = []
         self.own = nn.Linear(channels, width)
         self.neighbours = nn.Conv2d(width, width, 3, padding=1, groups=width)
         self.mix = nn.Linear(width, width)
@@ -68,11 +71,6 @@ def _side_by_side(*parts: Tensor) -> Tensor:
     return torch.cat([functional.normalize(part, dim=2) for part in parts], 2)
 
 
-def known_bce(logits: Tensor, truth: Tensor) -> Tensor:
-    """Binary cross-entropy for each entry, and zero where the truth is unknown."""
-    return functional.binary_cross_entropy_with_logits(logits, truth.nan_to_num(), reduction="none") * ~truth.isnan()
-
-
 def fire_columns(outputs: Sequence[str]) -> list[int]:
     """The outputs of which any one means fire."""
     return [index for index, name in enumerate(outputs) if name in (FIRE, *FIRE_SIGNS)]
@@ -105,7 +103,7 @@ def fit_head(
         return {"label": labels.mean(), "box": (0.5 * missed + 4 * stray).sum(1).mean()}
 
     optimizer = torch.optim.AdamW(head.parameters(), 1.5e-3, weight_decay=0.3, fused=True)
-    fit(head, losses, optimizer, steps=steps, seed=seed)
+    head.history = fit(head, losses, optimizer, steps=steps, seed=seed)
     return head
 
 

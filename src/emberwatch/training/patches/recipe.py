@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,31 @@ import numpy as np
 import onnx
 import torch
 
-from emberwatch.datasets.manifest import Dataset
-from emberwatch.inference.model import BRANCHES, GRAPH, HEAD, MEMORY, TILE, Model, ModelSpec, pack_branches, save_model
+from emberwatch.datasets.manifest import Dataset, check_learnable
+from emberwatch.inference.model import (
+    BRANCHES,
+    GRAPH,
+    HEAD,
+    MEMORY,
+    TILE,
+    WHOLE,
+    Model,
+    ModelSpec,
+    pack_branches,
+    save_model,
+)
+from emberwatch.results import FIRE, FIRE_SIGNS
 from emberwatch.training import graphs
 from emberwatch.training.memory import Points, pack_memory
+from emberwatch.training.networks.feeds import decode_all, shots_of, truth_of
 from emberwatch.training.patches.bank import STEP
 from emberwatch.training.patches.calibrating import calibrate
-from emberwatch.training.patches.corpus import TILING, build_corpus, fit_heads
+from emberwatch.training.patches.corpus import FOLDS, TILING, build_corpus, fit_heads, held_out_scores
 from emberwatch.training.patches.encoder import DEFAULT_BACKBONE, TOKENS, encoder_graph
 from emberwatch.training.patches.examples import load_scene
 from emberwatch.training.patches.head import PatchHead, Readout, fire_columns
 from emberwatch.training.patches.heads import Corpus, FrameLogits, chances_of
+from emberwatch.training.record import fold_metrics, training_record
 
 _REMEMBERED = (2400, 2800, 1400)
 """Points for each branch; with the default backbone they take under 5 MB."""
@@ -28,16 +43,28 @@ _log = logging.getLogger(__name__)
 
 
 def train_patches(
-    dataset: Dataset, outputs: tuple[str, ...], out: Path, *, backbone: str | None, weights: Path | None, seed: int
+    dataset: Dataset, out: Path, *, backbone: str | None, weights: Path | None, int8: bool, folds: int | None, seed: int
 ) -> Model:
     """Fit heads on a frozen encoder, calibrate them by cross-validation, and save the model."""
-    encoder = make_encoder(dataset, backbone, weights, seed)
+    check_learnable(dataset, outputs := patch_outputs(dataset))
+    check_pictures(dataset)
+    encoder = make_encoder(dataset, backbone, weights, seed, int8=int8)
     with tempfile.TemporaryDirectory(prefix=".emberwatch-features-", dir=out.parent) as folder:
-        corpus, logits = build_corpus(dataset, outputs, encoder, Path(folder), seed)
+        corpus, logits = build_corpus(dataset, outputs, encoder, Path(folder), seed, folds or FOLDS)
         _log.info("Fitting the final heads")
         rows = np.ones(len(dataset.samples), bool)
         made = {"backbone": backbone or DEFAULT_BACKBONE, "seed": seed}
         return save_patch_model(out, encoder, corpus, logits, fit_heads(corpus, rows, seed), rows, made)
+
+
+def patch_outputs(dataset: Dataset) -> tuple[str, ...]:
+    """The labels to learn. Fire is not one of them where it follows from flame and smoke."""
+    return tuple(name for name in dataset.labels if name != FIRE or not set(FIRE_SIGNS) <= set(dataset.labels))
+
+
+def check_pictures(dataset: Dataset) -> None:
+    """Name the pictures that cannot be read, before any time is spent on the others."""
+    deque(decode_all(shots_of(dataset), (64, 64)), maxlen=0)
 
 
 def make_encoder(
@@ -71,16 +98,32 @@ def save_patch_model(
     )
     graph, memory = encoder, {}
     for branch in BRANCHES:
-        readout = Readout(heads[branch], fire_columns(corpus.outputs) or [0], by_cell=branch == TILE).eval()
-        example = {TOKENS[branch == TILE]: corpus.bank(branch).batch(np.zeros(1, int)) * STEP}
-        graph = graphs.join(graph, graphs.export(readout, example, spec.output_names(branch)), f"head{branch}/")
+        readout, top = head_graph(corpus, branch, heads[branch], spec.output_names(branch))
+        graph = graphs.join(graph, top, f"head{branch}/")
         if spec.fire_signs:
             memory[branch] = _remember(corpus, branch, readout, rows)
-    weights = {
-        branch: {name: value.numpy() for name, value in heads[branch].state_dict().items()} for branch in BRANCHES
-    }
-    files = {GRAPH: graph.SerializeToString(), HEAD: pack_branches(weights)}
-    return save_model(out, spec, files | ({MEMORY: pack_memory(memory)} if memory else {}))
+    files = {GRAPH: graph.SerializeToString(), HEAD: pack_branches(head_weights(heads))}
+    files |= {MEMORY: pack_memory(memory)} if memory else {}
+    return save_model(out, spec, files, record_of(corpus, logits, heads))
+
+
+def head_graph(corpus: Corpus, branch: int, head: PatchHead, names: Sequence[str]) -> tuple[Readout, onnx.ModelProto]:
+    """A branch's head with a model's outputs, and its graph, in which they have these names."""
+    readout = Readout(head, fire_columns(corpus.outputs) or [0], by_cell=branch == TILE).eval()
+    example = {TOKENS[branch == TILE]: corpus.bank(branch).batch(np.zeros(1, int)) * STEP}
+    return readout, graphs.export(readout, example, names)
+
+
+def head_weights(heads: Sequence[PatchHead]) -> dict[int, dict[str, np.ndarray]]:
+    """Each branch's weights by name."""
+    return {branch: {name: v.numpy() for name, v in head.state_dict().items()} for branch, head in enumerate(heads)}
+
+
+def record_of(corpus: Corpus, logits: FrameLogits, heads: Sequence[PatchHead]) -> dict[str, bytes]:
+    """The whole view's learning curves, and each fold's metrics."""
+    scores = held_out_scores(corpus, logits)
+    folds = fold_metrics(truth_of(corpus.dataset, list(scores)), np.stack(list(scores.values()), 1), corpus.folds)
+    return training_record(heads[WHOLE].history, folds)
 
 
 @torch.no_grad()
