@@ -4,10 +4,16 @@ import json
 import subprocess
 import sys
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 
 import av
+import numpy as np
 import pytest
+from PIL import Image
+
+from emberwatch.datasets.drawing import draw_flame
+from emberwatch.sample import draw_hills
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -36,3 +42,28 @@ def write_video(path, pictures, times_ms=None, *, rotation=0, codec="h264", opti
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def draw_scenes(folder, count, *, seed=0, tint=(1, 1, 1), fire_every=2, domain=""):
+    """Drawn pictures with flame, smoke and a blue "vehicle", and their manifest's rows."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rng, rows = np.random.default_rng(seed), []
+    for index in range(count):
+        pixels = draw_hills(1000 * seed + index, (128, 128))
+        flame = bool(fire_every) and index % fire_every == 0
+        smoke, vehicle = flame and index % 3 == 0, index % 5 < 2
+        if smoke:
+            pixels[10:50, 20:90] = 128
+        if flame:
+            draw_flame(pixels, (int(rng.integers(40, 90)), 115), 60, rng)
+        if vehicle:
+            pixels[100:125, 4:34] = (20, 40, 255)
+        Image.fromarray((pixels * tint).astype(np.uint8)).save(folder / f"{index}.jpg")
+        split = "test" if index >= 0.8 * count else "train"
+        rows.append(f"{folder.name}/{index}.jpg,{domain},{split},{flame:d},{flame:d},{smoke:d},{vehicle:d}")
+    return rows
+
+
+def write_scenes(folder, *parts):
+    (folder / "labels.csv").write_text("\n".join(["path,domain,split,fire,flame,smoke,vehicle", *chain(*parts)]))
+    return folder / "labels.csv"

@@ -8,14 +8,17 @@ from emberwatch.errors import EmberwatchError, MissingExtraError
 
 if TYPE_CHECKING:
     from emberwatch.adaptation.job import adapt
-    from emberwatch.datasets.manifest import load_dataset
-    from emberwatch.evaluation import evaluate
+    from emberwatch.briefing.job import brief
+    from emberwatch.datasets.loading import load_dataset
+    from emberwatch.evaluation.job import evaluate
     from emberwatch.experiments.job import reproduce
     from emberwatch.inference.model import load_model
     from emberwatch.recipes import train
     from emberwatch.report.annotation import annotate
     from emberwatch.results import Failure, Region, Result
     from emberwatch.scanning import scan
+    from emberwatch.watching.job import watch
+    from emberwatch.web.server import serve
 
 # OpenVINO and NNCF report their use through this package, and do without it when it cannot be
 # imported. This holds for our process only, and leaves the user's own settings alone.
@@ -27,10 +30,13 @@ _HOMES = {
     "Result": "results",
     "adapt": "adaptation.job",
     "annotate": "report.annotation",
-    "evaluate": "evaluation",
-    "load_dataset": "datasets.manifest",
+    "evaluate": "evaluation.job",
+    "load_dataset": "datasets.loading",
     "load_model": "inference.model",
     "scan": "scanning",
+    "watch": "watching.job",
+    "serve": "web.server",
+    "brief": "briefing.job",
     "train": "recipes",
     "reproduce": "experiments.job",
 }
@@ -41,12 +47,15 @@ __all__ = [
     "Result",
     "adapt",
     "annotate",
+    "brief",
     "evaluate",
     "load_dataset",
     "load_model",
     "reproduce",
     "scan",
+    "serve",
     "train",
+    "watch",
 ]
 
 
@@ -57,4 +66,4 @@ def __getattr__(name: str) -> Any:
     try:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     except ModuleNotFoundError as error:
-        raise MissingExtraError(name, error.name) from error
+        raise MissingExtraError(name, error.name, "geo" if name == "brief" else "train") from error

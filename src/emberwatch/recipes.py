@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from emberwatch.adaptation.job import adapt
-from emberwatch.datasets.manifest import Dataset, check_learnable, load_dataset
+from emberwatch.datasets.labelled import Dataset, check_learnable
+from emberwatch.datasets.loading import load_dataset
 from emberwatch.errors import EmberwatchError, choose
 from emberwatch.inference.model import Model, ModelLike, check_free, load_model
 from emberwatch.media.sources import DEFAULT_FPS, find_items, shots

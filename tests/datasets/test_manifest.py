@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emberwatch.datasets.folds import assign_folds
-from emberwatch.datasets.manifest import Box, Dataset, Sample, load_dataset
+from emberwatch.datasets.labelled import Box, Dataset, Sample
+from emberwatch.datasets.loading import load_dataset
 from emberwatch.datasets.tables import read_table
 from emberwatch.errors import DataError
 
@@ -37,6 +38,8 @@ def test_empty_is_unknown_and_no_fire_means_no_flame_or_smoke(read):
         (CLEAN.replace(",", "\t"), "utf-16"),
         (CLEAN.replace("\n", ",checked\n").replace(",1,1", ",1E+00,1.0"), "utf-8"),
         ("My labels,,,,\n\n" + CLEAN.replace("path,fire", " Path , FIRE") + ",,,,\n\n", "utf-8-sig"),
+        (CLEAN.replace(",", ";").replace(";1", ";WAHR").replace(";0", ";FALSCH").replace("path", "Image"), "cp1252"),
+        (CLEAN.replace(",1", ",ИСТИНА").replace(",0", ",ЛОЖЬ"), "utf-8-sig"),
         ("sep=;\n" + CLEAN.replace(",", ";").replace(";1", ";TRUE").replace(";0", ";0,0").replace("/", "\\"), "utf-8"),
     ],
 )

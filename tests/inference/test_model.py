@@ -29,7 +29,7 @@ def test_damaged_weights_are_refused(copy):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "upgrade"),
+        ({"format_version": 99}, "upgrade"),
         ({"thresholds": {"flame": 0.5}}, "must each name"),
         ({"outputs": 3}, "outputs"),
     ],

@@ -65,3 +65,15 @@ def test_a_loss_that_is_not_finite_stops_training_by_name():
             torch.optim.SGD(network.parameters()),
             steps=5,
         )
+
+
+def test_an_added_label_is_learnt_and_the_others_do_not_change(scenes, drawn, tmp_path):
+    day = emberwatch.load_dataset(scenes).where(lambda sample: sample.domain == "day")
+    model = emberwatch.train(day, tmp_path / "model", add_to="bundled")
+    assert model.labels == ("fire", "flame", "smoke", "building", "person", "vehicle")
+    assert emberwatch.evaluate(day, model=model).to_record()["per_label"]["vehicle"]["accuracy"] > 0.9
+    for before, after in zip(
+        emberwatch.scan(drawn.values()), emberwatch.scan(drawn.values(), model=model), strict=True
+    ):
+        assert {name: after.scores[name] for name in before.scores} == pytest.approx(before.scores, abs=0.02)
+        assert set(after.labels) - {"vehicle"} == set(before.labels)

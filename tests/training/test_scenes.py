@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emberwatch.datasets.manifest import Box, Sample
+from emberwatch.datasets.labelled import Box, Sample
 from emberwatch.training.patches.scenes import Scene
 
 

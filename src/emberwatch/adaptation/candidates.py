@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from emberwatch.adaptation.drawn import TEACH, TEST, Drawing, draw_into, drawn_points
-from emberwatch.adaptation.footage import SiteFrame, rescan
+from emberwatch.adaptation.drawn import TEACH, TEST, Drawing, draw_into, drawn_points, shows_fire
+from emberwatch.adaptation.footage import Mark, SiteFrame, rescan
 from emberwatch.inference.adapter import Adapter
 from emberwatch.inference.model import CLOSER, TILE, WHOLE, Model
 from emberwatch.inference.runtime import RememberingGraph
@@ -22,6 +22,7 @@ _T = TypeVar("_T")
 _TAUGHT_DRAWINGS, _TESTED_DRAWINGS, _TRIAL_FRAMES = 120, 80, 100
 _CORRECTION_WEIGHT = 10
 _BLOCKS = 12
+_EVERYWHERE = (0, 0, 1e9, 1e9)
 FEWEST_ALARMS = 5
 """Fewer alarms than this in fire-free footage are not unlearnt: they may be the first smoke of a real fire."""
 _SUSPECT_POINTS = 4
@@ -64,12 +65,13 @@ class Choice:
 def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: int) -> Choice:
     """Teach several candidates on two thirds of the frames, and judge them on the rest."""
     frames, corrected = site.frames, ~np.isnan(site.corrections)
+    marks = np.array([max((mark.fire for mark in frame.marked), default=np.nan) for frame in frames], float)
     guessed = pseudo_labels(
         np.concatenate([frame.points[WHOLE].features for frame in frames]),
         np.array([frame.result.scores[FIRE] for frame in frames]),
-        site.corrections,
+        np.fmax(site.corrections, marks),
     )
-    truth = np.where(corrected, site.corrections, 0 if site.no_fire else guessed)
+    truth = np.where(corrected, site.corrections, np.where(np.isnan(marks), 0 if site.no_fire else guessed, np.nan))
     # Frames are held out in runs, since a frame's neighbours in time are near copies of it.
     held = (np.arange(len(frames)) * _BLOCKS // len(frames) + seed) % 3 == 0
     held &= ~corrected
@@ -77,9 +79,13 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     def among(rows: np.ndarray) -> list[SiteFrame]:
         return [frames[row] for row in np.flatnonzero(rows).tolist()]
 
-    known = _spread(list(zip(among(corrected), site.corrections[corrected] == 1, strict=True)), _TRIAL_FRAMES)
+    marked = [
+        (frame, Mark(_EVERYWHERE, bool(fire))) for frame, fire in zip(among(corrected), truth[corrected], strict=True)
+    ]
+    known = _spread(marked + [(frame, mark) for frame in frames for mark in frame.marked], _TRIAL_FRAMES)
     if site.unlearns:
-        known += [(frame, False) for frame in _spread([f for f in among(~corrected) if f.alarm], _TRIAL_FRAMES // 2)]
+        alarming = _spread([frame for frame in among(~corrected & (truth == 0)) if frame.alarm], _TRIAL_FRAMES // 2)
+        known += [(frame, Mark(_EVERYWHERE, False)) for frame in alarming]
     trial = _Trial(
         replace(model, graph=RememberingGraph(model.graph)),
         {branch: points[1::2] for branch, points in memory.items()},
@@ -128,6 +134,9 @@ def _footage_lessons(site: Site, truth: np.ndarray) -> dict[int, list[Lessons]]:
     """What each frame teaches each branch, given whether it is known or guessed to show fire."""
     lessons, unlearns = defaultdict(list), site.unlearns
     for frame, fire, correction in zip(site.frames, truth, site.corrections, strict=True):
+        for regions in frame.marked.values():
+            for branch, points in regions.items():
+                lessons[branch].append(_lesson(points, _CORRECTION_WEIGHT / len(points) ** 0.5))
         if np.isnan(fire):
             continue
         known = unlearns or not np.isnan(correction)
@@ -160,7 +169,7 @@ class _Trial:
     drawings: Sequence[Drawing]
     quiet: Sequence[SiteFrame]
     burning: Sequence[SiteFrame]
-    known: Sequence[tuple[SiteFrame, bool]]
+    known: Sequence[tuple[SiteFrame, Mark]]
 
     def run(self, name: str, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Candidate:
         spec = self.model.spec.model_copy(update={"thresholds": {**self.model.spec.thresholds, **thresholds}})
@@ -173,6 +182,7 @@ class _Trial:
         said = np.concatenate([fire_margins(spec, b, points, added.get(b)) >= 0 for b, points in self.source.items()])
         fire = np.concatenate([points.fire for points in self.source.values()])
         results = rescan(model, [drawing.shot for drawing in self.drawings])
+        answers = zip(rescan(model, [frame.shot for frame, _ in self.known]), self.known, strict=True)
         card = Scorecard(
             name,
             source_misses=Tally.count(~said[fire]),
@@ -182,7 +192,7 @@ class _Trial:
             ),
             quiet_alarms=Tally.count(alarms(self.quiet)),
             site_misses=Tally.count(~alarms(self.burning)),
-            known_errors=Tally.count(alarms([f for f, _ in self.known]) != [fire for _, fire in self.known]),
+            known_errors=Tally.count([shows_fire(result, mark.box) != mark.fire for result, (_, mark) in answers]),
         )
         return Candidate(model, added, card)
 

@@ -47,7 +47,9 @@ def plain_fire(spec: ModelSpec, memory: Points, frames: Sequence[SiteFrame]) -> 
 
 def check_fire_free(spec: ModelSpec, memory: Points, frames: Sequence[SiteFrame], corrections: np.ndarray) -> None:
     """Refuse to learn, from footage declared fire-free, that fire is not fire."""
-    rows = np.flatnonzero(plain_fire(spec, memory, frames) & np.isnan(corrections)).tolist()
+    rows = np.flatnonzero(
+        plain_fire(spec, memory, frames) & np.isnan(corrections) & [not f.marked for f in frames]
+    ).tolist()
     if rows:
         raise DataError(
             f"the footage is declared fire-free, but {len(rows)} of its frames plainly show fire. Remove them or, "

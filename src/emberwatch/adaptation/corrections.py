@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from emberwatch.adaptation.footage import SiteFrame
-from emberwatch.datasets.manifest import label_value, resolve_path
+from emberwatch.adaptation.footage import Mark, SiteFrame
+from emberwatch.datasets.manifest import CORNERS, corners_of, label_value, resolve_path
 from emberwatch.datasets.tables import read_table
 from emberwatch.errors import DataError
 from emberwatch.inference.adapter import unit_length
@@ -24,10 +24,14 @@ class _Correction:
     place: str
     time_s: float | None
     fire: bool
+    box: tuple[float, float, float, float] | None
 
 
 class Corrections:
-    """A CSV with `path`, `fire` and, for a video's frame, `time_s`. A row with `fire` empty says nothing."""
+    """A CSV with `path`, `fire` and, for a video's frame, `time_s`. A row with `fire` empty says nothing.
+
+    A row with `x0`, `y0`, `x1` and `y1` speaks of that region alone.
+    """
 
     def __init__(self, table: Path | None, fps: float) -> None:
         self._half_period_s = 0.5 / fps
@@ -40,9 +44,9 @@ class Corrections:
             path = path if path.is_file() else resolve_path(Path(table.name), row["path"])
             if not path.is_file():
                 raise DataError(f"{place}: there is no file {row['path']!r}")
-            self._by_file[os.path.realpath(path)].append(
-                _Correction(place, _seconds(row.get("time_s", ""), place), fire)
-            )
+            box = corners_of(row, place) if any(row.get(name) for name in CORNERS) else None
+            found = _Correction(place, _seconds(row.get("time_s", ""), place), fire, box)
+            self._by_file[os.path.realpath(path)].append(found)
 
     @property
     def files(self) -> list[str]:
@@ -53,14 +57,19 @@ class Corrections:
         """Whether the frame has a correction."""
         return bool(self._matching(shot))
 
+    def marks(self, shot: Shot) -> list[Mark]:
+        """The frame's corrections of single regions."""
+        return [Mark(found.box, found.fire) for found in self._matching(shot) if found.box]
+
     def of(self, shots: Sequence[Shot]) -> np.ndarray:
-        """1, 0 or NaN for each frame. Every correction must be for one of them."""
+        """1, 0 or NaN for each frame as a whole. Every correction must be for one of them."""
         matches = [self._matching(shot) for shot in shots]
         unused = {found for rows in self._by_file.values() for found in rows}.difference(*matches)
         if unused:
             raise DataError(
                 f"{min(found.place for found in unused)}: no readable frame was sampled there; check time_s and --fps"
             )
+        matches = [[found for found in rows if not found.box] for rows in matches]
         for rows in matches:
             if len({found.fire for found in rows}) > 1:
                 raise DataError(f"{' and '.join(found.place for found in rows)} disagree about one frame")

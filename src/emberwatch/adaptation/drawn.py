@@ -11,7 +11,7 @@ import numpy as np
 
 from emberwatch.adaptation.footage import SiteFrame, view_point
 from emberwatch.datasets.drawing import draw_flame, draw_plume, find_ground
-from emberwatch.datasets.manifest import Box
+from emberwatch.datasets.labelled import Box
 from emberwatch.inference.model import CLOSER, Model
 from emberwatch.inference.runtime import WORKERS
 from emberwatch.inference.views import DEFAULT_DETAIL, Level
@@ -41,7 +41,12 @@ class Drawing:
     def is_found(self, result: Result) -> bool:
         """Whether a region of fire touches the drawn one. An alarm for something else does not count."""
         box = np.multiply(self.box.xyxy, np.tile(np.divide(self.after.size_wh, size_of(self.after.pixels)), 2)).tolist()
-        return any(region.label in (FIRE, *FIRE_SIGNS) and box_iou(region.box, box) > 0 for region in result.regions)
+        return shows_fire(result, box)
+
+
+def shows_fire(result: Result, box: Sequence[float]) -> bool:
+    """Whether a region of fire touches the box."""
+    return any(region.label in (FIRE, *FIRE_SIGNS) and box_iou(region.box, box) > 0 for region in result.regions)
 
 
 def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, seed: int) -> list[Drawing]:

@@ -1,12 +1,13 @@
 """Surveying a site's footage: each frame's result, and the few features that adaptation needs of it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from emberwatch.errors import MediaError
-from emberwatch.inference.looking import Observation, observe
+from emberwatch.inference.looking import Look, Observation, observe
 from emberwatch.inference.model import CLOSER, TILE, WHOLE, Model, ModelSpec
 from emberwatch.inference.verdict import interpret
 from emberwatch.inference.views import DEFAULT_DETAIL
@@ -22,12 +23,21 @@ _CELLS_PER_TILE = 2
 
 
 @dataclass(frozen=True)
+class Mark:
+    """An operator's word on one region of a frame. It says nothing of the rest."""
+
+    box: tuple[float, float, float, float]
+    fire: bool
+
+
+@dataclass(frozen=True)
 class SiteFrame:
     """One frame as the starting model sees it. The tiles' points run from the most fire-like tile down."""
 
     shot: Shot
     result: Result
     points: dict[int, Points]
+    marked: Mapping[Mark, dict[int, Points]] = field(default_factory=dict)
 
     @property
     def alarm(self) -> bool:
@@ -36,7 +46,10 @@ class SiteFrame:
 
 
 def survey(
-    model: Model, shots: Iterable[Shot | Failure], must_keep: Callable[[Shot], bool] = lambda _: False
+    model: Model,
+    shots: Iterable[Shot | Failure],
+    must_keep: Callable[[Shot], bool] = lambda _: False,
+    marks: Callable[[Shot], Iterable[Mark]] = lambda _: (),
 ) -> tuple[list[SiteFrame], list[Failure]]:
     """Look at the footage once. Each time there are too many frames, every other one is dropped."""
     frames: list[SiteFrame] = []
@@ -51,9 +64,9 @@ def survey(
         if isinstance(seen, Failure):
             failures.append(seen)
             continue
-        frames.append(
-            SiteFrame(_lasting(seen), replace(interpret(model.spec, seen), heatmaps={}), _points(model.spec, seen))
-        )
+        result = replace(interpret(model.spec, seen), heatmaps={})
+        marked = {mark: _marked_points(model.spec, seen, mark) for mark in marks(seen.shot)}
+        frames.append(SiteFrame(_lasting(seen), result, _points(model.spec, seen), marked))
         if len(frames) > MAX_FRAMES and len(
             kept := [f for i, f in enumerate(frames) if i % 2 == 0 or must_keep(f.shot)]
         ) < 0.75 * len(frames):
@@ -99,6 +112,39 @@ def _points(spec: ModelSpec, seen: Observation) -> dict[int, Points]:
     if closer := [look.job.result() for look in seen.closer if look.output in spec.fire_columns]:
         points[CLOSER] = Points.stack([view_point(logits, features) for logits, _, features in closer])
     return points
+
+
+def _marked_points(spec: ModelSpec, seen: Observation, mark: Mark) -> dict[int, Points]:
+    """The cells in a marked region, and the whole view and closer looks only if they point at it."""
+
+    def inside(look: Look, view: int) -> np.ndarray:
+        side, scale = look.evidence.shape[-1], np.divide(look.level.size_wh, seen.frame.size_wh)
+        ends = (np.reshape(mark.box, (2, 2)) * scale - look.level.corners_xy[view]) * side / spec.tiling.view_px
+        across, down = ((np.arange(side) > low - 1) & (np.arange(side) < high) for low, high in ends.T)
+        return np.outer(down, across).ravel()
+
+    found = defaultdict(list)
+    for level, look in enumerate(seen.looks):
+        assert look.features is not None
+        for view, features in enumerate(look.features):
+            strength, within = look.evidence[view, spec.fire_columns].max(axis=0).ravel(), inside(look, view)
+            if len(features) > 1 and within.any():
+                cells = np.flatnonzero(within)[np.argsort(-strength[within])[:_CELLS_PER_TILE]]
+                found[TILE].append(_cell_points(look.evidence[view], features, cells))
+            elif within[strength.argmax()]:
+                found[TILE if level else WHOLE].append(view_point(look.logits[view], features))
+    for closer in seen.closer:
+        look = seen.looks[closer.level]
+        peak = look.evidence[closer.tile, closer.output].argmax()
+        if closer.output in spec.fire_columns and inside(look, closer.tile)[peak]:
+            found[CLOSER].append(view_point(*closer.job.result()[::2]))
+    points = {branch: Points.stack(parts) for branch, parts in found.items()}
+    return {
+        branch: replace(part, fire=np.full(len(part), mark.fire))[
+            np.argsort(-part.logits[:, spec.fire_columns].max(axis=1))[: 1 if mark.fire else None]
+        ]
+        for branch, part in points.items()
+    }
 
 
 def _lasting(seen: Observation) -> Shot:

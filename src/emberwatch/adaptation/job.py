@@ -80,7 +80,9 @@ def adapt(
     given = {os.path.realpath(item.name) for item in items} if corrections.files else set()
     items += [Item(file, Path(file)) for file in corrections.files if file not in given]
 
-    surveyed, failures = survey(start, shots(track(items, "Reading footage"), fps), corrections.covers)
+    surveyed, failures = survey(
+        start, shots(track(items, "Reading footage"), fps), corrections.covers, corrections.marks
+    )
     corrected = corrections.of([frame.shot for frame in surveyed])
     usable = np.array([not frame.result.cannot_see for frame in surveyed], bool)
     frames = [frame for frame, keep in zip(surveyed, usable, strict=True) if keep]

@@ -6,13 +6,24 @@ from typing import Annotated
 
 import typer
 
-from emberwatch.cli import adapt, evaluate, reproduce, scan, train
+from emberwatch.cli import adapt, brief, data, evaluate, reproduce, scan, train, watch
 from emberwatch.errors import EmberwatchError
 from emberwatch.report.text import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (scan.scan, scan.demo, adapt.adapt, train.train, evaluate.evaluate, reproduce.reproduce):
+for command in (
+    scan.scan,
+    scan.demo,
+    adapt.adapt,
+    watch.watch,
+    watch.serve,
+    brief.brief,
+    train.train,
+    evaluate.evaluate,
+    reproduce.reproduce,
+):
     app.command()(command)
+app.add_typer(data.app, name="data")
 
 
 def _show_version(asked: bool) -> None:

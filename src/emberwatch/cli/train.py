@@ -28,9 +28,7 @@ def train(
     target: Annotated[list[str] | None, typer.Option(metavar="FOOTAGE...", help="Unlabelled footage.")] = None,
     method: Annotated[str | None, typer.Option(help="How multilabel adapts.", show_default="dsan")] = None,
     preset: Annotated[str | None, typer.Option(help="'paper': the published settings, with no guards.")] = None,
-    backbone: Annotated[
-        str | None, typer.Option(help="A paper's, or any from timm.", show_default="the recipe's")
-    ] = None,
+    backbone: Annotated[str | None, typer.Option(help="A paper's, or timm's.", show_default="the recipe's")] = None,
     weights: Annotated[Path | None, typer.Option(help="A local file with the backbone's weights.")] = None,
     from_scratch: Annotated[bool, typer.Option("--from-scratch", help="Start from random weights.")] = False,
     tune: Annotated[str | None, typer.Option(metavar="head|last|all", show_default="head")] = None,

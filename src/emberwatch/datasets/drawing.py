@@ -5,7 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from emberwatch.datasets.manifest import Box
+from emberwatch.datasets.labelled import Box
 from emberwatch.results import Floats, Pixels
 
 _FLAME_HEAT = (0.0, 0.3, 0.55, 0.8, 1.0)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 
-from emberwatch.datasets.manifest import Dataset, Sample
+from emberwatch.datasets.labelled import Dataset, Sample
 from emberwatch.errors import DataError, MediaError
 from emberwatch.media.pictures import read_picture
 from emberwatch.media.resizing import resize

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from emberwatch.datasets.manifest import Dataset
+from emberwatch.datasets.labelled import Dataset
 from emberwatch.errors import DataError
 
 

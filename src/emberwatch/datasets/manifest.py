@@ -1,99 +1,74 @@
-"""The labelled dataset, and its two sources: a CSV manifest and class folders."""
+"""CSV manifests: a column for each label, or one column of tags."""
 
+import csv
 import logging
 import math
 import os
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
+from emberwatch.cells import as_text
+from emberwatch.datasets.labelled import (
+    NO_FIRE_NAMES,
+    SPLITS,
+    Box,
+    Dataset,
+    Sample,
+    from_sightings,
+    letters,
+    with_implied,
+)
 from emberwatch.datasets.tables import read_table
 from emberwatch.errors import DataError
-from emberwatch.media.files import PICTURE_SUFFIXES, walk
 from emberwatch.results import AT_RISK, FIRE, FIRE_SIGNS
 
-BOXES_FILE = "boxes.csv"
+MANIFEST_FILE, BOXES_FILE = "labels.csv", "boxes.csv"
+CORNERS = ("x0", "y0", "x1", "y1")
 _T = TypeVar("_T")
+_Rows = list[tuple[str, dict[str, str]]]
 _NOT_LABELS = {"path", "domain", "group", "split"}
-_SPLITS = {"": "train", "train": "train", "training": "train", "test": "test", "testing": "test"}
-_SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
+_PATH_NAMES = dict.fromkeys(("file", "filename", "file name", "file_name", "image", "image_name", "picture"), "path")
+_TAG_COLUMNS = ("tags", "labels", "label", "class")
+_STANDARD = (FIRE, *FIRE_SIGNS, *AT_RISK)
+# Spreadsheets write TRUE and FALSE in their own language.
+_YES = "1 true yes y wahr vrai verdadero verdadeiro vero waar sant sand sann tosi prawda pravda igaz doğru истина"
+_NO = "0 false no n falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda hamis yanliş yanlış ложь"
+_WRITTEN = {True: "1", False: "0", None: ""}
 _VALUES: dict[str, bool | None] = {
-    **dict.fromkeys(("1", "true", "yes", "y"), True),
-    **dict.fromkeys(("0", "false", "no", "n"), False),
-    **dict.fromkeys(("", "?", "na", "n/a", "#n/a", "nan", "null"), None),
+    **dict.fromkeys(f"{_YES} ja oui sí si sim".split(), True),
+    **dict.fromkeys(f"{_NO} nein non nee não".split(), False),
+    **dict.fromkeys(("", "?", "na", "n/a", "#n/a", "#nv", "#n/d", "nan", "null"), None),
 }
-_NO_FIRE_FOLDERS = {"nofire", "nonfire", "notfire"}
 
 
-@dataclass(frozen=True)
-class Box:
-    """Where a label is, in pixels of the upright picture."""
-
-    label: str
-    xyxy: tuple[float, float, float, float]
-
-
-@dataclass(frozen=True)
-class Sample:
-    """One labelled picture. A label that `labels` lacks is unknown, not absent."""
-
-    path: Path
-    labels: Mapping[str, bool]
-    group: str
-    domain: str = ""
-    split: str = "train"
-    boxes: tuple[Box, ...] = field(default=(), repr=False)
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """Labelled pictures, and the label names in the order of their columns."""
-
-    labels: tuple[str, ...]
-    samples: tuple[Sample, ...] = field(repr=False)
-
-    def where(self, keep: Callable[[Sample], bool]) -> "Dataset":
-        """The samples that `keep` accepts."""
-        return replace(self, samples=tuple(filter(keep, self.samples)))
-
-    def truth(self, label: str) -> NDArray[np.float32]:
-        """1, 0 or NaN (unknown) for each sample."""
-        return np.array([sample.labels.get(label, np.nan) for sample in self.samples], np.float32)
-
-
-def load_dataset(data: str | os.PathLike[str] | Dataset) -> Dataset:
-    """Read a CSV manifest, with the `boxes.csv` beside it, or a folder of class folders."""
-    if isinstance(data, Dataset):
-        return data
-    path = Path(data)
-    dataset = _read_folders(path) if path.is_dir() else _read_manifest(path)
-    if not dataset.samples:
-        raise DataError(f"{path} holds no labelled pictures")
-    return dataset
-
-
-def _read_manifest(path: Path) -> Dataset:
+def read_manifest(path: Path) -> Dataset:
+    """Read a manifest, with the `boxes.csv` beside it."""
     boxes_path = path.with_name(BOXES_FILE)
     boxes = _read_boxes(boxes_path) if boxes_path.is_file() else {}
     samples: dict[Path, Sample] = {}
-    rows = list(read_table(path, {"path"}))
-    labels = tuple(name for _, row in rows[:1] for name in row if name not in _NOT_LABELS and not _is_notes(name, rows))
+    rows = list(read_table(path, {"path"}, _PATH_NAMES))
+    columns = [name for _, row in rows[:1] for name in row if name not in _NOT_LABELS]
+    labels = tuple(name for name in columns if not _is_notes(name, rows))
+    tag_column = None if labels else next((name for name in _TAG_COLUMNS if name in columns), None)
+    for name in sorted(set(columns) - {*labels, tag_column}):
+        logging.getLogger(__name__).warning("The column %r has no 1 or 0, so it is not taken as a label", name)
+    tags = _tags([row[tag_column] for _, row in rows]) if tag_column else {}
     for place, row in rows:
         picture = resolve_path(path, row["path"])
         if not picture.is_file():
-            raise DataError(f"{place}: there is no file {row['path']!r}")
+            advice = "" if row["path"].isascii() else "; if the name looks garbled, save the table as CSV UTF-8"
+            raise DataError(f"{place}: there is no file {row['path']!r}{advice}")
         values = {name: label_value(row[name], f"{place}: {name}") for name in labels}
+        known = with_implied({name: value for name, value in values.items() if value is not None}, labels, place)
         sample = Sample(
             path=picture,
-            labels=_with_implied({name: value for name, value in values.items() if value is not None}, labels, place),
+            labels=dict.fromkeys(tags[row[tag_column]], True) if tag_column else known,
             group=row.get("group") or row["path"].replace("\\", "/"),
             domain=row.get("domain", ""),
-            split=_choose(_SPLITS, row.get("split", ""), f"{place}: split", "train, val or test"),
+            split=_choose(SPLITS, row.get("split") or "train", f"{place}: split", "train, val or test"),
             boxes=tuple(boxes.get(picture, ())),
         )
         for box in sample.boxes:
@@ -101,9 +76,45 @@ def _read_manifest(path: Path) -> Dataset:
                 raise DataError(f"{place}: {box.label} is 0, but {BOXES_FILE} has a {box.label} box for it")
         if samples.setdefault(picture, sample) != sample:
             raise DataError(f"{place}: {row['path']!r} is listed twice, with different values")
+    if tag_column:
+        return from_sightings(list(samples.values()))
     if samples and not labels:
         raise DataError(f"{path} has no label column")
     return Dataset(labels, tuple(samples.values()))
+
+
+def _tags(cells: Iterable[str]) -> dict[str, list[str]]:
+    """Each cell's tags. Where no cell has a separator, spaces divide words that are all labels themselves."""
+    tags = {
+        cell: [" ".join(tag.strip("[]'\" ").casefold().split()) for tag in re.split("[;,|]", cell)] for cell in cells
+    }
+    if all(len(found) == 1 for found in tags.values()):
+        known = {*_STANDARD, *(tag for (tag,) in tags.values())}
+        tags = {cell: tag.split() if set(tag.split()) <= known else [tag] for cell, (tag,) in tags.items()}
+    nothing = {"", "none", *NO_FIRE_NAMES}
+    return {cell: [t for t in found if t.isdigit() or letters(t) not in nothing] for cell, found in tags.items()}
+
+
+def write_manifest(dataset: Dataset, folder: Path) -> Path:
+    """Save `labels.csv` and, if there are boxes, `boxes.csv`. They name the pictures where those lie."""
+
+    def write(name: str, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+        with (folder / name).open("x", encoding="utf-8-sig", newline="") as file:
+            csv.writer(file).writerows([map(as_text, header), *rows])
+
+    def cell(sample: Sample) -> str:
+        path = Path(os.path.relpath(sample.path, folder)).as_posix()
+        return path if path == as_text(path) else f"./{path}"
+
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = (
+        [cell(s), as_text(s.domain), as_text(s.group), s.split, *(_WRITTEN[s.labels.get(n)] for n in dataset.labels)]
+        for s in dataset.samples
+    )
+    write(MANIFEST_FILE, ("path", "domain", "group", "split", *dataset.labels), rows)
+    if boxes := [[cell(s), as_text(box.label), *box.xyxy] for s in dataset.samples for box in s.boxes]:
+        write(BOXES_FILE, ("path", "label", *CORNERS), boxes)
+    return folder / MANIFEST_FILE
 
 
 def label_value(cell: str, what: str) -> bool | None:
@@ -119,13 +130,10 @@ def _plain(cell: str) -> str:
         return cell
 
 
-def _is_notes(name: str, rows: list[tuple[str, dict[str, str]]]) -> bool:
+def _is_notes(name: str, rows: _Rows) -> bool:
     """Whether a column holds remarks: it has text, and never a yes or a no."""
     values = [_VALUES.get(_plain(row[name]).casefold(), "text") for _, row in rows]
-    notes = name not in (FIRE, *FIRE_SIGNS, *AT_RISK) and "text" in values and set(values) <= {"text", None}
-    if notes:
-        logging.getLogger(__name__).warning("The column %r has no 1 or 0, so it is not taken as a label", name)
-    return notes
+    return name not in _STANDARD and "text" in values and set(values) <= {"text", None}
 
 
 def _choose(options: Mapping[str, _T], cell: str, what: str, expected: str) -> _T:
@@ -134,57 +142,25 @@ def _choose(options: Mapping[str, _T], cell: str, what: str, expected: str) -> _
     return options[cell.casefold()]
 
 
-def _with_implied(known: dict[str, bool], labels: tuple[str, ...], place: str) -> dict[str, bool]:
-    """Fill in what follows from fire meaning flame or smoke."""
-    signs = [name for name in FIRE_SIGNS if name in labels]
-    implied: dict[str, bool] = {}
-    if any(known.get(name) for name in signs):
-        implied[FIRE] = True
-    elif all(known.get(name) is False for name in FIRE_SIGNS):
-        implied[FIRE] = False
-    elif known.get(FIRE) is False:
-        implied = dict.fromkeys(signs, False)
-    if any(known.get(name, value) != value for name, value in implied.items()):
-        raise DataError(f"{place}: fire must be 1 exactly when flame or smoke is")
-    return known | implied
-
-
 def resolve_path(table: Path, cell: str) -> Path:
     """The file that a cell names, from the folder of its table."""
     return Path(os.path.normpath(table.parent / cell.replace("\\", "/")))
 
 
 def _read_boxes(path: Path) -> dict[Path, list[Box]]:
-    corners = ("x0", "y0", "x1", "y1")
     boxes = defaultdict(list)
-    for place, row in read_table(path, {"path", "label", *corners}):
-        cells = [row[name] for name in corners]
-        try:
-            x0, y0, x1, y1 = (float(cell.replace(",", ".")) for cell in cells)
-        except ValueError:
-            raise DataError(f"{place}: the corners {cells} are not all numbers") from None
-        if not (x0 <= x1 and y0 <= y1 and math.isfinite(x0 + y0 + x1 + y1)):
-            raise DataError(f"{place}: the corners {cells} are not left, top, right, bottom")
-        boxes[resolve_path(path, row["path"])].append(Box(row["label"].casefold(), (x0, y0, x1, y1)))
+    for place, row in read_table(path, {"path", "label", *CORNERS}):
+        boxes[resolve_path(path, row["path"])].append(Box(row["label"].casefold(), corners_of(row, place)))
     return boxes
 
 
-def _read_folders(root: Path) -> Dataset:
-    """Label each picture by the `fire` or `no_fire` folder that it lies in, at any depth."""
-    samples = []
-    for picture in walk(root, PICTURE_SUFFIXES):
-        folders = ["".join(filter(str.isalpha, part)).casefold() for part in picture.relative_to(root).parts[:-1]]
-        classes = [name for name in folders if name == FIRE or name in _NO_FIRE_FOLDERS]
-        if not classes:
-            raise DataError(f"{picture} is in neither a 'fire' nor a 'no_fire' folder")
-        split = next((_SPLITS[name] for name in folders if name and name in _SPLITS), "train")
-        samples.append(Sample(picture, {FIRE: classes[-1] == FIRE}, picture.relative_to(root).as_posix(), split=split))
-    return Dataset((FIRE,), tuple(samples))
-
-
-def check_learnable(dataset: Dataset, labels: Iterable[str]) -> None:
-    """Refuse a label that lacks pictures with it, or without it."""
-    for name in labels:
-        for value, side in ((1, "with"), (0, "without")):
-            if not (dataset.truth(name) == value).any():
-                raise DataError(f"the label {name!r} cannot be learnt: there is no training picture {side} it")
+def corners_of(row: Mapping[str, str], place: str) -> tuple[float, float, float, float]:
+    """A row's box."""
+    cells = [row.get(name, "") for name in CORNERS]
+    try:
+        x0, y0, x1, y1 = (float(cell.replace(",", ".")) for cell in cells)
+    except ValueError:
+        raise DataError(f"{place}: the corners {cells} are not all numbers") from None
+    if not (x0 <= x1 and y0 <= y1 and math.isfinite(x0 + y0 + x1 + y1)):
+        raise DataError(f"{place}: the corners {cells} are not left, top, right, bottom")
+    return x0, y0, x1, y1

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from emberwatch.datasets.manifest import Dataset, check_learnable, load_dataset
+from emberwatch.datasets.labelled import Dataset, check_learnable
+from emberwatch.datasets.loading import load_dataset
 from emberwatch.errors import DataError, EmberwatchError, choose
 from emberwatch.experiments import published
 from emberwatch.experiments.lab import Lab

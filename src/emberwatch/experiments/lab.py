@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from emberwatch.datasets.manifest import Dataset
+from emberwatch.datasets.labelled import Dataset
 from emberwatch.training.networks.backbone import Backbone
 from emberwatch.training.networks.feeds import (
     PLAIN,

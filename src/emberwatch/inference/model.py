@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import shutil
 import tempfile
@@ -20,7 +21,7 @@ from emberwatch.inference.adapter import Adapter
 from emberwatch.inference.calibration import Calibration
 from emberwatch.inference.runtime import Graph, RememberingGraph
 from emberwatch.inference.views import Tiling
-from emberwatch.results import FIRE, FIRE_SIGNS, Pixels
+from emberwatch.results import AT_RISK, FIRE, FIRE_SIGNS, Pixels
 
 FORMAT_VERSION = 2
 """Version 1 is the same without `evidence` and `unlisted`, and opens as it is."""
@@ -93,6 +94,11 @@ class Model:
         """The labels that a scan scores."""
         return self.spec.labels
 
+    @property
+    def lacks(self) -> list[str]:
+        """Which of the bundled model's labels it does not have."""
+        return [name for name in (*FIRE_SIGNS, *AT_RISK) if name not in self.labels]
+
     def run(self, view: Pixels, branch: int, *, features: bool = False) -> list[np.ndarray]:
         """One view's logits and evidence and, if asked for, its features."""
         adapter = self.adapters.get(branch)
@@ -131,6 +137,16 @@ def load_model(model: ModelLike = None) -> Model:
     site = unpack_branches(_read_checked(folder, spec, SITE)) if SITE in spec.sha256 else {}
     adapters = {branch: Adapter(**arrays) for branch, arrays in site.items()}
     return Model(folder, spec, Graph(_read_checked(folder, spec, GRAPH)), adapters)
+
+
+def load_fire_model(model: ModelLike, job: str) -> Model:
+    """Open a model for a job that is of no use without fire, and name the usual labels that it cannot see."""
+    opened = load_model(model)
+    if FIRE not in opened.labels:
+        raise ModelError(f"{job} needs a model of fire, and {opened.folder} has only {', '.join(opened.labels)}")
+    if opened.lacks:
+        logging.getLogger(__name__).warning("The model %r cannot see: %s", opened.spec.name, ", ".join(opened.lacks))
+    return opened
 
 
 def _read_checked(folder: Path, spec: ModelSpec, name: str) -> bytes:

@@ -1,5 +1,6 @@
 """Decoding still pictures to upright 8-bit RGB, no larger than the job needs."""
 
+import io
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -56,15 +57,14 @@ def check_size(size_wh: Size) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    """Open a file by its content, whatever its name says."""
+def opened(file: Path | bytes) -> Iterator[Image.Image]:
+    """Open a file, or its bytes, by its content, whatever its name says."""
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
+        if isinstance(file, Path) and not stat.S_ISREG(file.stat().st_mode):
             raise MediaError("not a regular file")
-        if not status.st_size:
+        if not (file.stat().st_size if isinstance(file, Path) else file):
             raise MediaError("the file is empty")
-        with Image.open(path, formats=FORMATS) as image:
+        with Image.open(file if isinstance(file, Path) else io.BytesIO(file), formats=FORMATS) as image:
             check_size(image.size)
             yield image
     except UnidentifiedImageError:
@@ -78,20 +78,24 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 def is_still(path: Path) -> bool:
     """Whether the file's header is that of a still picture. An animated GIF counts as a video."""
     try:
-        with _opened(path) as image:
+        with opened(path) as image:
             return not (image.format == "GIF" and getattr(image, "is_animated", False))
     except _NotAPictureError:
         return False
 
 
-def read_picture(path: Path, need: Need = full_size) -> Frame:
+def upright_size(image: Image.Image) -> Size:
+    """The size that a viewer shows, from the header alone. Pillow's TIFF reader reports that size already."""
+    sideways = image.format != "TIFF" and _orientation(image) in (5, 6, 7, 8)
+    return (image.height, image.width) if sideways else image.size
+
+
+def read_picture(file: Path | bytes, need: Need = full_size) -> Frame:
     """Decode a picture file."""
-    with _opened(path) as image:
-        # Pillow's TIFF reader reports the upright size already.
-        sideways = image.format != "TIFF" and _orientation(image) in (5, 6, 7, 8)
-        size_wh = (image.height, image.width) if sideways else image.size
+    with opened(file) as image:
+        size_wh = upright_size(image)
         needed = need(size_wh)
-        image.draft("RGB", (needed[1], needed[0]) if sideways else needed)
+        image.draft("RGB", needed if size_wh == image.size else (needed[1], needed[0]))
         ImageOps.exif_transpose(image, in_place=True)
         return Frame(_reduced_rgb(image, needed), size_wh)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -26,15 +27,27 @@ def read_video(path: Path, fps: float) -> Iterator[tuple[float, Decoder]]:
 
     A damaged or cut-off file yields what it can and then raises `MediaError`.
     """
-    try:
-        container = av.open(str(path.absolute()), options=_OPTIONS, metadata_errors="ignore")
-    except av.FFmpegError:
-        raise MediaError("not a picture or video that Emberwatch can read, or cut off") from None
-    with container:
+    with _opened(path) as container:
         try:
             yield from _sample(container, fps)
         except av.FFmpegError as error:
             raise MediaError(f"the video is damaged ({error.strerror})") from error
+
+
+def recording_start(path: Path) -> float:
+    """When the video starts, in seconds since 1970: by its own record, or else by its file's time."""
+    with _opened(path) as container:
+        try:
+            return datetime.fromisoformat(container.metadata.get("creation_time", "")).timestamp()
+        except ValueError:
+            return round(path.stat().st_mtime - (container.duration or 0) / av.time_base)
+
+
+def _opened(path: Path) -> InputContainer:
+    try:
+        return av.open(str(path.absolute()), options=_OPTIONS, metadata_errors="ignore")
+    except av.FFmpegError:
+        raise MediaError("not a picture or video that Emberwatch can read, or cut off") from None
 
 
 def _sample(container: InputContainer, fps: float) -> Iterator[tuple[float, Decoder]]:
@@ -58,7 +71,7 @@ def _sample(container: InputContainer, fps: float) -> Iterator[tuple[float, Deco
             time_s = clock.place(frame.time)
             if (due := math.floor(time_s * fps + 1e-4)) > slot:
                 slot = due
-                yield round(time_s, 3), partial(_upright, frame, aspect)
+                yield round(time_s, 3), partial(upright, frame, aspect)
     if slot < 0:
         raise MediaError("the video has no frame that can be decoded")
     declared_s = _declared_length_s(container, stream)
@@ -105,7 +118,7 @@ def _ends_whole(container: InputContainer, stream: av.VideoStream) -> bool:
     return bool(last.pos + last.size <= (container.size or 0))
 
 
-def _upright(frame: av.VideoFrame, aspect: float, need: Need) -> Frame:
+def upright(frame: av.VideoFrame, aspect: float, need: Need) -> Frame:
     """Turn and stretch the frame as a player does, scaling it once, in the colour conversion."""
     turns = round(frame.rotation / 90) % 4
     stored_wh = (round(frame.width * aspect), frame.height)
@@ -118,3 +131,18 @@ def _upright(frame: av.VideoFrame, aspect: float, need: Need) -> Frame:
     if turns:
         pixels = cast(Pixels, cv2.rotate(pixels, 3 - turns))
     return Frame(cast(Pixels, pixels), size_wh)
+
+
+def embedded_subtitles(path: Path) -> list[tuple[float | None, str]]:
+    """The time and text of each cue in the video's own subtitle track, if it has one."""
+    with _opened(path) as container:
+        try:
+            packets = container.demux(subtitles=0) if container.streams.subtitles else ()
+            skip = 2 if "mov" in container.format.name else 0  # MP4 puts each text's length before it.
+            return [
+                (float(p.pts * p.time_base), bytes(p)[skip:].decode(errors="ignore"))
+                for p in packets
+                if p.pts is not None and p.time_base
+            ]
+        except av.FFmpegError as error:
+            raise MediaError(f"the video is damaged ({error.strerror})") from error

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 from typing import Any
 
 import jinja2
@@ -17,6 +18,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"clock": clock, "frame_name": frame_name, "printable": printable, "percent": "{:.1%}".format}
+_TEMPLATES.filters["last_name"] = os.path.basename
 
 
 def render_page(template: str, **values: Any) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from emberwatch.cells import as_text
 from emberwatch.results import FIRE, Failure, Result
 
 
@@ -72,11 +73,8 @@ def frame_name(result: Result) -> str:
 def csv_line(cells: Iterable[object]) -> str:
     """One CSV row. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     line = io.StringIO()
-    texts = (printable(cell) if isinstance(cell, str) else cell for cell in cells)
-    csv.writer(line, lineterminator="\n").writerow(
-        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-        for cell in texts
-    )
+    texts = (as_text(printable(cell)) if isinstance(cell, str) else cell for cell in cells)
+    csv.writer(line, lineterminator="\n").writerow(texts)
     return line.getvalue()
 
 

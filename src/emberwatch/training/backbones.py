@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,13 @@ def load_timm(name: str, *, weights: Path | None = None, pretrained: bool = True
         raise EmberwatchError(f"timm has no backbone named {name!r}")
     overlay = {"file": str(weights)} if weights else None
     with loading(name, weights or "Hugging Face"):
-        return timm.create_model(name, pretrained, num_classes=0, pretrained_cfg_overlay=overlay, **options)
+        create = partial(timm.create_model, name, pretrained, num_classes=0, pretrained_cfg_overlay=overlay, **options)
+        network = create()
+        # timm leaves the layers that a file lacks at random, and so two loads differ in just those.
+        for key, weight in create().state_dict().items() if weights and pretrained else ():
+            if not torch.equal(weight, network.state_dict()[key]):
+                raise EmberwatchError(f"it lacks {key}")
+    return network
 
 
 @contextmanager

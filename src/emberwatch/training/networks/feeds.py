@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emberwatch.datasets.manifest import Dataset
+from emberwatch.datasets.labelled import Dataset
 from emberwatch.errors import DataError, MediaError
 from emberwatch.inference.runtime import WORKERS
 from emberwatch.media.pictures import read_picture

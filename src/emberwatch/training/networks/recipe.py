@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from emberwatch.datasets.folds import assign_folds
-from emberwatch.datasets.manifest import Dataset
+from emberwatch.datasets.labelled import Dataset
 from emberwatch.inference.calibration import sigmoid
 from emberwatch.inference.model import Model
 from emberwatch.media.sources import Shot

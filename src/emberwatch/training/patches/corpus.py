@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from emberwatch.datasets.folds import assign_folds
-from emberwatch.datasets.manifest import Dataset
+from emberwatch.datasets.labelled import Dataset
 from emberwatch.inference.calibration import USUAL_TILES, after_closer_look, sigmoid
 from emberwatch.inference.model import BRANCHES, CLOSER, TILE, WHOLE
 from emberwatch.inference.runtime import Graph

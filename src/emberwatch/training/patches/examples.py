@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 
 from emberwatch.datasets.drawing import draw_flame, draw_plume, find_ground
-from emberwatch.datasets.manifest import Box, Dataset, Sample
+from emberwatch.datasets.labelled import Box, Dataset, Sample
 from emberwatch.errors import DataError, MediaError
 from emberwatch.inference.views import DEFAULT_DETAIL, Level, Tiling
 from emberwatch.media.jpeg import from_jpeg, to_jpeg

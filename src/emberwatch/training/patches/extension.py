@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from emberwatch.datasets.manifest import Dataset, check_learnable
+from emberwatch.datasets.labelled import Dataset, check_learnable
 from emberwatch.errors import DataError, ModelError
 from emberwatch.inference.model import (
     BRANCHES,

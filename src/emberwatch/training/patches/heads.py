@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emberwatch.datasets.manifest import Dataset
+from emberwatch.datasets.labelled import Dataset
 from emberwatch.inference.model import CLOSER, TILE, WHOLE
 from emberwatch.inference.views import Tiling
 from emberwatch.training.patches.bank import Bank

@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 import torch
 
-from emberwatch.datasets.manifest import Dataset, check_learnable
+from emberwatch.datasets.labelled import Dataset, check_learnable
 from emberwatch.inference.model import (
     BRANCHES,
     GRAPH,

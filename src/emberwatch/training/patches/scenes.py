@@ -7,7 +7,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from emberwatch.datasets.manifest import Box, Sample
+from emberwatch.datasets.labelled import Box, Sample
 from emberwatch.media.resizing import Size, resize, size_of
 from emberwatch.results import FIRE, FIRE_SIGNS, Floats, Pixels
 

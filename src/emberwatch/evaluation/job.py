@@ -3,12 +3,15 @@
 import math
 import os
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from emberwatch.datasets.manifest import Dataset, load_dataset
+from emberwatch.datasets.labelled import Dataset
+from emberwatch.datasets.loading import load_dataset
 from emberwatch.errors import DataError
+from emberwatch.evaluation.report import findings_of
 from emberwatch.inference.model import ModelLike, load_model
 from emberwatch.inference.views import DEFAULT_DETAIL, Detail
 from emberwatch.metrics.classification import Counts, group_intervals, label_metrics, multilabel_metrics
@@ -64,8 +67,12 @@ def evaluate(
     model: ModelLike = None,
     split: str | None = None,
     detail: Detail = DEFAULT_DETAIL,
+    out: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
-    """Scan labelled pictures. `split` is train, val, test or all; by default test, if the data has any."""
+    """Scan labelled pictures. `split` is train, val, test or all; by default test, if the data has any.
+
+    With `out`, `report.html` is written to that folder.
+    """
     dataset, opened = load_dataset(data), load_model(model)
     split = split or ("test" if any(sample.split == "test" for sample in dataset.samples) else "all")
     dataset = dataset.where(lambda sample: split in (sample.split, "all"))
@@ -84,7 +91,10 @@ def evaluate(
             results.append(replace(result, heatmaps={}))
     if not results:
         raise DataError(f"no picture could be read; the first is {failures[0].source}: {failures[0].error}")
-    return Evaluation(Dataset(labels, tuple(samples)), tuple(results), tuple(failures))
+    evaluation = Evaluation(Dataset(labels, tuple(samples)), tuple(results), tuple(failures))
+    if out is not None:
+        findings_of(evaluation, opened, detail).write(Path(out))
+    return evaluation
 
 
 def _defined(value: float) -> float | None:

@@ -1,0 +1,51 @@
+"""The `brief` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import emberwatch
+from emberwatch.cli.options import FpsOption, ModelOption, finish
+from emberwatch.report.text import printable
+
+
+def brief(
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="A drone's card, photos, videos or subtitles.")
+    ],
+    out: Annotated[Path, typer.Option(help="A folder for brief.html, brief.geojson and brief.kml.")],
+    dem: Annotated[Path | None, typer.Option(help="A terrain GeoTIFF, in any projection.")] = None,
+    takeoff: Annotated[tuple[float, float] | None, typer.Option(metavar="LAT LON", help="Where it took off.")] = None,
+    wind_kmh: Annotated[float | None, typer.Option(help="The wind at 10 m, in the open.")] = None,
+    wind_from_deg: Annotated[float | None, typer.Option(help="Where it comes from: 0 is north, 90 east.")] = None,
+    temperature_c: float | None = None,
+    humidity_percent: float | None = None,
+    open_meteo: Annotated[bool, typer.Option("--open-meteo", help="Send the rough place and day for weather.")] = False,
+    weather_url: Annotated[str | None, typer.Option(help="Ask another Open-Meteo server.")] = None,
+    model: ModelOption = None,
+    detail: Annotated[str | None, typer.Option(help="As for scan.", show_default="what resolves a person")] = None,
+    fps: FpsOption = 1.0,
+) -> None:
+    """Turn a drone flight into a map and a ranked list."""
+    from emberwatch.inference.views import parse_detail
+
+    done = emberwatch.brief(
+        inputs,
+        out,
+        dem=dem,
+        takeoff=takeoff,
+        model=model,
+        detail=None if detail is None else parse_detail(detail),
+        fps=fps,
+        wind_kmh=wind_kmh,
+        wind_from_deg=wind_from_deg,
+        temperature_c=temperature_c,
+        humidity_percent=humidity_percent,
+        open_meteo=open_meteo,
+        weather_url=weather_url,
+    )
+    print(done.summary)
+    print(f"Brief: {printable(str(done.page))}", file=sys.stderr)
+    finish(done.failures)

@@ -1,0 +1,1 @@
+"""Scoring a model against labelled pictures, and the report of that."""

@@ -1,0 +1,29 @@
+"""When a picture was taken, from its name or its EXIF."""
+
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import unquote
+
+from PIL import ExifTags, Image
+
+
+def figlib_times(path: Path) -> tuple[datetime, int] | None:
+    """From a name like `1532815626_+00060.jpg`: the time, and the seconds since the plume first showed."""
+    match = re.fullmatch(r"(\d{9,10})_([-+ ]?\d{1,6})", unquote(path.stem))
+    return (datetime.fromtimestamp(int(match[1]), UTC), int(match[2])) if match else None
+
+
+def exif_time(image: Image.Image) -> datetime | None:
+    """The camera's clock. It has a time zone only if the camera recorded one."""
+    exif = image.getexif()
+    tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+    clock = str(tags.get(ExifTags.Base.DateTimeOriginal) or tags.get(ExifTags.Base.DateTime))
+    fraction = "".join(filter(str.isdecimal, str(tags.get(ExifTags.Base.SubsecTimeOriginal, ""))))
+    zone = re.search(r"[-+]\d\d:\d\d", str(tags.get(ExifTags.Base.OffsetTimeOriginal)))
+    try:
+        return datetime.fromisoformat(
+            f"{clock[:10].replace(':', '-')}T{clock[11:19]}.{fraction}0{zone[0] if zone else ''}"
+        )
+    except ValueError:
+        return None

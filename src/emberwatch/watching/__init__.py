@@ -1,0 +1,1 @@
+"""Watching cameras: frames in; incidents, blindness and heartbeats out."""

@@ -1,0 +1,51 @@
+"""Flames of a few pixels, which one frame cannot show but a second of video can point at."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import cv2
+import numpy as np
+
+from emberwatch.inference.calibration import sigmoid
+from emberwatch.inference.model import CLOSER, Model
+from emberwatch.media.pictures import Decoder
+from emberwatch.media.resizing import Size, fit_within, resize
+from emberwatch.results import Region
+
+_WORKING_PX, _WINDOW_PX = 320, 64
+_LEAST_FLICKER = 12.0
+"""How far a spot's warmth must both rise and fall, in grey levels."""
+_FLICKER_SAY = 1.5
+"""Flicker is evidence in itself, worth this many logits."""
+
+
+def flickering_flame(model: Model, burst: Sequence[Decoder], size_wh: Size) -> Region | None:
+    """Take a closer look at the warm spot that flickers most, in the frame where it is brightest."""
+    spec, (width, height) = model.spec, fit_within(size_wh, _WORKING_PX)
+    if len(burst) < 3 or min(width, height) < _WINDOW_PX or not (spec.branched and "flame" in spec.outputs):
+        return None
+    small = np.array([resize(decode(lambda _: (width, height)).pixels, (width, height)) for decode in burst], np.int16)
+    warmth = (small[..., 0] - small[..., 2]).clip(min=0) * (small[..., 0] >= small[..., 1])
+    changes = np.diff([cv2.GaussianBlur(plane.astype(np.float32), (0, 0), 1) for plane in warmth], axis=0)
+    flicker = np.minimum(changes.clip(min=0).sum(0), -changes.clip(max=0).sum(0))
+    _, most, _, (x, y) = cv2.minMaxLoc(flicker)
+    if most < _LEAST_FLICKER:
+        return None
+    brightest = int(warmth[:, max(y - 3, 0) : y + 4, max(x - 3, 0) : x + 4].sum(axis=(1, 2)).argmax())
+    pixels = burst[brightest](partial(fit_within, longest_px=4 * _WORKING_PX)).pixels
+    scale, corner = (
+        pixels.shape[1] / width,
+        np.clip(np.subtract((x, y), _WINDOW_PX / 2), 0, (width - _WINDOW_PX, height - _WINDOW_PX)),
+    )
+    left, top, side = (round(value * scale) for value in (*corner, _WINDOW_PX))
+    view = cv2.resize(
+        pixels[top : top + side, left : left + side], spec.tiling.whole.size_wh, interpolation=cv2.INTER_CUBIC
+    )
+    logit = model.run(view, CLOSER)[0][spec.outputs.index("flame")]  # type: ignore[arg-type]
+    score = float(sigmoid(spec.calibration["flame"].tile(logit, np.zeros(()), 1) + _FLICKER_SAY))
+    if score < spec.thresholds["flame"]:
+        return None
+    x0, y0, x1, y1 = (
+        np.clip(np.add((x, y, x, y), (-5, -5, 6, 6)) * size_wh[0] / width, 0, size_wh * 2).astype(int).tolist()
+    )
+    return Region("flame", round(score, 4), (x0, y0, x1, y1))

@@ -1,0 +1,89 @@
+"""Who may call the server, and how much they may send."""
+
+import hashlib
+import hmac
+import ipaddress
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+COOKIE = "emberwatch"
+_OPEN_PATHS = ("/", "/health", "/console/console.js", "/console/console.css")
+_UPLOAD_PATHS = ("/api/scan", "/api/briefs")
+_SMALL_BODY_BYTES = 1 << 20
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def is_loopback(host: str) -> bool:
+    """Whether the name or address can only mean this machine."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def cookie_for(token: str) -> str:
+    """What a browser keeps in place of the token."""
+    return hashlib.sha256(f"console {token}".encode()).hexdigest()
+
+
+class Guard:
+    """Refuses other sites' pages, callers without the token, and bodies over the limit, before any is read."""
+
+    def __init__(self, app: ASGIApp, token: str | None, max_upload_mb: int) -> None:
+        self._app, self._token, self._max_upload_mb = app, token, max_upload_mb
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Serve one request."""
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, upload = Request(scope), scope["path"] in _UPLOAD_PATHS
+        left = self._max_upload_mb * 10**6 if upload else _SMALL_BODY_BYTES
+        too_large = HTTPException(413, f"the request is over the limit of {self._max_upload_mb if upload else 1} MB")
+
+        async def counted() -> Message:
+            nonlocal left
+            left -= len((message := await receive()).get("body", b""))
+            if left < 0:
+                raise too_large
+            return message
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                for name, value in _HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
+            await send(message)
+
+        refusal = self._refusal(request) or (
+            too_large if int(request.headers.get("content-length", 0)) > left else None
+        )
+        app = JSONResponse({"detail": refusal.detail}, refusal.status_code) if refusal else self._app
+        return await app(scope, counted, with_headers)
+
+    def _refusal(self, request: Request) -> HTTPException | None:
+        headers, path = request.headers, request.scope["path"]
+        host, origin = headers.get("host", ""), headers.get("origin")
+        # Another site can point its own name at this machine, and its pages would then count as ours.
+        if not self._token and not is_loopback(urlsplit(f"//{host}").hostname or ""):
+            return HTTPException(403, "without a token, the server answers only as localhost")
+        foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+        is_link = path == "/" and request.method == "GET" and headers.get("sec-fetch-dest") == "document"
+        if (foreign and not is_link) or (origin is not None and origin.partition("://")[2] != host):
+            return HTTPException(403, "requests from other sites' pages are refused")
+        if self._token and path not in _OPEN_PATHS:
+            given = (
+                cookie_for(headers.get("authorization", "").removeprefix("Bearer ")),
+                request.cookies.get(COOKIE, ""),
+            )
+            if not any(hmac.compare_digest(one.encode(), cookie_for(self._token).encode()) for one in given):
+                return HTTPException(401, "the token is missing or wrong")
+        return None

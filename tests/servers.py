@@ -1,0 +1,109 @@
+"""Cameras, receivers and programs that tests run on loopback."""
+
+import io
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from PIL import Image
+
+
+def needs(*programs):
+    """CI installs the programs, so there a missing one is a failure."""
+    missing = [name for name in programs if not shutil.which(name)]
+    return pytest.mark.skipif(bool(missing) and "EMBERWATCH_CI" not in os.environ, reason=f"not installed: {missing}")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, what="", timeout_s=90):
+    deadline = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.05)
+    return found
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def noisy(pixels, seed=None):
+    """The picture with a sensor's noise."""
+    return (pixels + np.random.default_rng(seed).integers(-3, 4, pixels.shape)).clip(0, 255).astype(np.uint8)
+
+
+def jpeg(pixels):
+    Image.fromarray(pixels).save(packed := io.BytesIO(), "JPEG", quality=92)
+    return packed.getvalue()
+
+
+@contextmanager
+def http_server(answer, port=0):
+    """`answer` takes the request's handler, and returns a status and a body, or None if it has answered itself."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            if found := answer(self):
+                self.send_response(found[0])
+                for name, value in ({"Content-Length": len(found[1])} | (found[2] if found[2:] else {})).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(found[1])
+
+        def do_POST(self):
+            self.do_GET()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
+        server.handle_error = lambda *_: None
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class Program:
+    """A child process whose output is gathered. It is killed on leaving a `with`."""
+
+    def __init__(self, *call, **options):
+        self.process = subprocess.Popen(list(map(str, call)), stdout=-1, stderr=-1, stdin=-3, text=True, **options)
+        self.out, self.err = [], []
+        for stream, lines in ((self.process.stdout, self.out), (self.process.stderr, self.err)):
+            threading.Thread(target=lambda s=stream, kept=lines: any(map(kept.append, s)), daemon=True).start()
+
+    @classmethod
+    def emberwatch(cls, *arguments, **options):
+        return cls(sys.executable, "-m", "emberwatch", *arguments, **options)
+
+    def events(self, kind=None):
+        return [event for event in map(json.loads, list(self.out)) if kind in (None, event["event"])]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, *_):
+        self.kill()
+        if kind:
+            print(*self.out[-20:], *self.err[-20:], sep="")
