@@ -28,8 +28,8 @@ def solved_places(folder, name):
             pyproj.Transformer.from_crs(4326, file.crs, always_xy=True),
         )
     offset = np.array([*to_map.transform(origin["longitude"], origin["latitude"]), 0])
-    rows, columns = (axis[::37] for axis in np.nonzero(np.isfinite(heights)))
-    points = np.column_stack([*(grid * (columns + 0.5, rows + 0.5)), heights[rows, columns]])
+    rows, columns = (axis[::7] for axis in np.nonzero(np.isfinite(heights)))
+    points = np.column_stack([*rasterio.transform.xy(grid, rows, columns), heights[rows, columns]])
     rotation, shift, size = (
         cv2.Rodrigues(np.array(shot["rotation"]))[0],
         shot["translation"],
@@ -41,9 +41,12 @@ def solved_places(folder, name):
     shares = cv2.projectPoints(local, np.zeros(3), np.zeros(3), matrix, distortion)[0][:, 0] * max(size) / size + 0.5
     inside = (np.hypot(*local.T[:2]) < 1.25 * local[:, 2]) & ((shares > 0) & (shares < 1)).all(axis=1)
     sight = points[:, None] + np.linspace(0.015, 0.6, 200)[:, None] * (offset - rotation.T @ shift - points)[:, None]
-    across, down = (axis.astype(int) for axis in ~grid * (sight[..., 0], sight[..., 1]))
+    across, down = np.moveaxis((sight[..., :2] - (grid.c, grid.f)) / (grid.a, grid.e), 2, 0).astype(int)
     hidden = (heights[down.clip(0, len(heights) - 1), across.clip(0, heights.shape[1] - 1)] > sight[..., 2]).any(axis=1)
-    kept = inside & ~hidden
+    visible = np.flatnonzero(inside & ~hidden)
+    # One point for each cell of a 36 × 24 grid, so that the picture is sampled evenly, and not the ground.
+    visible = np.random.default_rng(0).permutation(visible)
+    kept = visible[np.unique((shares[visible] * (36, 24)).astype(int), axis=0, return_index=True)[1]]
     return shares[kept], *to_map.transform(*points[kept].T[:2], direction="INVERSE")
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from emberwatch.recipes import train
     from emberwatch.report.annotation import annotate
     from emberwatch.results import Failure, Region, Result
-    from emberwatch.scanning import scan
+    from emberwatch.scanning.job import scan
     from emberwatch.watching.job import watch
     from emberwatch.web.server import serve
 
@@ -33,7 +33,7 @@ _HOMES = {
     "evaluate": "evaluation.job",
     "load_dataset": "datasets.loading",
     "load_model": "inference.model",
-    "scan": "scanning",
+    "scan": "scanning.job",
     "watch": "watching.job",
     "serve": "web.server",
     "brief": "briefing.job",

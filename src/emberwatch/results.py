@@ -87,3 +87,16 @@ class Failure:
     def to_record(self) -> dict[str, Any]:
         """The JSON record."""
         return {"source": self.source, "error": self.error}
+
+
+def from_record(record: Mapping[str, Any]) -> Result | Failure:
+    """The reverse of `to_record`, without the heatmaps."""
+    if "error" in record:
+        return Failure(record["source"], record["error"])
+    return Result(
+        **{key: record[key] for key in ("source", "time_s", "width", "height", "scores")},
+        labels=tuple(record["labels"]),
+        regions=tuple(Region(one["label"], one["score"], tuple(one["box"])) for one in record["regions"]),
+        cannot_see=record.get("cannot_see"),
+        tiles=tuple(Tile(tuple(one["box"]), tuple(one["labels"])) for one in record.get("tiles", ())),
+    )

@@ -111,7 +111,7 @@ def test_evidence_stays_within_its_bound(tmp_path):
 def test_a_false_alarm_is_unlearnt_for_its_region_alone(tmp_path):
     def view(light, *plume):
         pixels = scene(0, *plume)
-        draw_flame(pixels, (540, 240), 9, np.random.default_rng(4))
+        draw_flame(pixels, (540, 240), 8, np.random.default_rng(4))
         return (pixels * light).astype(np.uint8)
 
     site = footage(tmp_path / "c", [view(light) for light in np.linspace(0.6, 1, 24)], list(range(0, 96, 4)))

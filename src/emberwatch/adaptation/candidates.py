@@ -15,7 +15,7 @@ from emberwatch.inference.runtime import RememberingGraph
 from emberwatch.results import FIRE
 from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, refusal, select
 from emberwatch.training.memory import Points
-from emberwatch.training.site import Lessons, fire_margins, fit_adapter
+from emberwatch.training.site import BROAD, NARROW, Lessons, fire_margins, fit_adapter
 
 UNCHANGED = "unchanged"
 _T = TypeVar("_T")
@@ -86,6 +86,7 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     if site.unlearns:
         alarming = _spread([frame for frame in among(~corrected & (truth == 0)) if frame.alarm], _TRIAL_FRAMES // 2)
         known += [(frame, Mark(_EVERYWHERE, False)) for frame in alarming]
+    taught_fire = 1 in (*site.corrections, *marks)
     trial = _Trial(
         replace(model, graph=RememberingGraph(model.graph)),
         {branch: points[1::2] for branch, points in memory.items()},
@@ -93,17 +94,24 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
         _spread(among(held & (truth == 0)), _TRIAL_FRAMES),
         _spread(among(held & (truth == 1)), _TRIAL_FRAMES // 2),
         known,
+        [
+            frame.points[WHOLE]
+            for frame in among(np.isnan(truth) & np.isnan(marks))
+            if not frame.alarm and not taught_fire
+        ],
     )
     drawings = draw_into(model, among(~held & (truth == 0)), _TAUGHT_DRAWINGS, TEACH, seed)
     drawn = [_lesson(points, 1, guessed=True) for points in drawn_points(model, drawings)]
 
-    def taught(rows: np.ndarray, extra: Mapping[int, list[Lessons]]) -> dict[int, Adapter]:
+    def taught(
+        rows: np.ndarray, extra: Mapping[int, list[Lessons]], reach: Sequence[float] = BROAD
+    ) -> dict[int, Adapter]:
         footage = _footage_lessons(site, np.where(rows, truth, np.nan))
         return {
             branch: adapter
             for branch in memory
             if (parts := footage.get(branch, []) + extra.get(branch, []))
-            and (adapter := fit_adapter(model.spec, branch, memory[branch][::2], Lessons.stack(parts), seed))
+            and (adapter := fit_adapter(model.spec, branch, memory[branch][::2], Lessons.stack(parts), seed, reach))
         }
 
     candidates = [trial.run(UNCHANGED, {})]
@@ -123,6 +131,9 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
             candidates.append(replace(full, card=replace(full.card, quiet_alarms=twin.card.quiet_alarms)))
             if not refusal(candidates[-1].card, candidates[0].card):
                 break  # Drawn fire adds sensitivity, which this site needs only to make up for a loss.
+    if 0 in (*site.corrections, *marks) and refusal(candidates[1].card, candidates[0].card):
+        # A false alarm that looks much like fire can be unlearnt only for its near copies.
+        candidates.append(trial.run("footage, narrowly", taught(~held, {}, NARROW)))
     return Choice(candidates, candidates[select([candidate.card for candidate in candidates])], trial.drawings)
 
 
@@ -170,6 +181,8 @@ class _Trial:
     quiet: Sequence[SiteFrame]
     burning: Sequence[SiteFrame]
     known: Sequence[tuple[SiteFrame, Mark]]
+    unsure: Sequence[Points]
+    """Whole views that raise no alarm and have no pseudo-label. Guesses alone must not tip them over."""
 
     def run(self, name: str, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Candidate:
         spec = self.model.spec.model_copy(update={"thresholds": {**self.model.spec.thresholds, **thresholds}})
@@ -193,6 +206,9 @@ class _Trial:
             quiet_alarms=Tally.count(alarms(self.quiet)),
             site_misses=Tally.count(~alarms(self.burning)),
             known_errors=Tally.count([shows_fire(result, mark.box) != mark.fire for result, (_, mark) in answers]),
+            unsure_alarms=Tally.count(
+                [fire_margins(spec, WHOLE, view, added.get(WHOLE))[0] >= 0 for view in self.unsure]
+            ),
         )
         return Candidate(model, added, card)
 

@@ -53,7 +53,8 @@ def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, s
     """Draw about `count` fires, each into its own copy of a frame, at sizes that the model could resolve."""
 
     def draw(index: int) -> Drawing | None:
-        shot = frames[index * max(len(frames) // count, 1) % len(frames)].shot
+        frame = frames[index * max(len(frames) // count, 1) % len(frames)]
+        shot = frame.shot
         name = zlib.crc32(ascii((shot.name, shot.time_s)).encode())
         rng = np.random.default_rng((seed, use, name, index // len(frames)))
         before = shot.decode(partial(model.spec.tiling.needed_size, detail=DEFAULT_DETAIL))
@@ -68,7 +69,9 @@ def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, s
                     strength = rng.uniform(0.35, 1)
                     cv2.addWeighted(pixels, strength, before.pixels, 1 - strength, 0, dst=pixels)
                 after = replace(before, pixels=from_jpeg(to_jpeg(pixels, 92)))
-                return Drawing(replace(shot, decode=lambda _, after=after: after), before, after, box)  # type: ignore[misc]
+                drawing = Drawing(replace(shot, decode=lambda _, after=after: after), before, after, box)  # type: ignore[misc]
+                # One on a false alarm would count as found, and then as lost once the alarm is unlearnt.
+                return None if drawing.is_found(frame.result) else drawing
         return None
 
     with ThreadPoolExecutor(WORKERS) as pool:

@@ -22,7 +22,7 @@ def features_of(situation: Situation) -> Iterator[Feature]:
     """Everything that has a position."""
     site = situation.site
 
-    def feature(kind: str, shape: shapely.Geometry, **properties: Any) -> Feature:
+    def feature(kind: str, shape: shapely.Geometry, /, **properties: Any) -> Feature:
         degrees = shapely.transform(shapely.orient_polygons(shape), lambda xy: site.frame.to_degrees(xy).round(7))
         known = {name: round(v, 2) if isinstance(v, float) else v for name, v in properties.items() if v is not None}
         return {"type": "Feature", "geometry": mapping(degrees), "properties": {"kind": kind, **known}}

@@ -22,7 +22,7 @@ def maps_of(situation: Situation) -> list[dict[str, Any]]:
     site = situation.site
     points = [
         *site.tracks.values(),
-        *([thing.place.xy] for thing in site.things),
+        *(thing.place.xy[None] for thing in site.things),
         shapely.get_coordinates(situation.seen),
     ]
     close = np.concatenate(points)

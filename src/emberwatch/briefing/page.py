@@ -14,6 +14,7 @@ from emberwatch.briefing.things import Thing
 from emberwatch.briefing.threat import compass, metres
 from emberwatch.inference.model import Model
 from emberwatch.report.pages import render_page
+from emberwatch.report.text import counted
 from emberwatch.results import AT_RISK, FIRE, Result
 
 _PICTURES = 100
@@ -29,16 +30,18 @@ def summary_of(survey: Survey, situations: Sequence[Situation], model: Model) ->
     parts = []
     for label, title in ((FIRE, "Fire"), *zip(AT_RISK, ("People", "Buildings"), strict=True)):
         count = sum(label in result.labels for result in results)
-        found = f"detected in {count} of {len(results)} pictures" if count else "none detected"
+        found = f"detected in {count} of {counted(len(results), 'picture')}" if count else "none detected"
         unknown = (
             "this model cannot see them"
             if label not in model.labels
             else "cannot see" * (blind == len(results) and not count)
         )
         parts.append(f"{title}: {unknown or found}.")
-    parts += [f"{blind} pictures show nothing usable."] * bool(blind)
-    parts += [f"{len(survey.unplaced)} pictures are not placed."] * bool(survey.unplaced)
-    parts += [f"{len(survey.failures)} inputs could not be read."] * bool(survey.failures)
+    coarse = sum((p.smallest_m or 0) > person_m(p.pose) for site in survey.sites for p in site.photos)
+    parts += [f"In {counted(coarse, 'picture')} a person is too small to be found."] * bool(coarse)
+    parts += [f"In {counted(blind, 'picture')} nothing can be seen."] * bool(blind)
+    parts += [f"Not placed: {counted(len(survey.unplaced), 'picture')}."] * bool(survey.unplaced)
+    parts += [f"{counted(len(survey.failures), 'input')} could not be read."] * bool(survey.failures)
     parts += [f"The pictures come from {len(situations)} sites."] * (len(situations) > 1)
     return " ".join(parts)
 
@@ -64,6 +67,7 @@ def _site(situation: Situation) -> dict[str, Any]:
         where = f"{latitude:.5f}, {longitude:.5f}"
         if place.radius_m is not None:
             where += f" ± {metres(max(place.radius_m, 1))}"
+            where += f", about {metres(2 * place.extent_m)} across" * (place.extent_m > max(place.radius_m, 3))
         else:
             where = ("Seen" if place.bearing_deg is None else f"Bearing {place.bearing_deg:.0f}°") + f" from {where}"
         return {"thing": thing, "where": where, "reasons": [*reasons, *filter(None, [place.note])]}
@@ -132,8 +136,9 @@ def _coverage(situation: Situation) -> list[str]:
     photos = situation.site.photos
     where = f"within {AROUND_M} m of the " + ("fire" if situation.spread else "flight")
     where += ", or in its sector," * any(spread.is_sector for spread in situation.spread)
+    share = min(situation.unseen_share, 0.99 if situation.seen.area else 1)
     notes = [
-        f"{min(situation.unseen_share, 0.99 if situation.seen.area else 1):.0%} of the ground {where} is not known to be in any picture. "
+        f"{share:.0%} of the ground {where} is not known to be in any picture. "
         f"It is hatched on the map, as is all beyond {metres(FARTHEST_SEEN_M)} from the camera. "
         "What is under trees, roofs or smoke, or behind a ridge, was not seen either."
     ]
@@ -143,14 +148,12 @@ def _coverage(situation: Situation) -> list[str]:
             f"The smallest person that could be found looks {np.median(smallest):.1f} m in size, at the centre of a "
             f"usual picture ({smallest.max():.1f} m in the worst). A standing adult looks {np.median(needed):.1f} m."
         )
-        if coarse := int((smallest > needed).sum()):
-            notes.append(f"In {coarse} of {len(photos)} pictures a person is too small to be found.")
     elif photos:
         notes.append("The height is not recorded, so the smallest person that could be found is unknown.")
     counts = Counter(
         reason for p in photos for reason in (p.result.cannot_see, p.pose.thermal and "the camera is thermal") if reason
     )
-    return notes + [f"{count} pictures do not count as seen: {reason}." for reason, count in counts.items()]
+    return notes + [f"Not counted as seen, {counted(count, 'picture')}: {reason}." for reason, count in counts.items()]
 
 
 def _placing(situation: Situation) -> list[str]:
@@ -158,7 +161,7 @@ def _placing(situation: Situation) -> list[str]:
     limits = Counter(photo.limit for photo in site.photos if photo.limit)
     return [
         *list(dict.fromkeys(datum.how for datum in site.datums.values()))[:5],
-        *(f"{count} pictures give no place on the ground: {limit}." for limit, count in limits.items()),
+        *(f"No place on the ground for {counted(count, 'picture')}: {limit}." for limit, count in limits.items()),
         "A circle is the likely error of a place. Sightings within each other's error are merged, so one entry may "
         "be a group of people or a row of buildings.",
     ]

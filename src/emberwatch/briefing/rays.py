@@ -12,7 +12,7 @@ from emberwatch.media.resizing import Size
 _STEPS = 256
 _TILT_ERROR_DEG, _RTK_YAW_ERROR_DEG, _COMPASS_ERROR_DEG, _YAWS_DISAGREE_DEG = 1.0, 1.5, 5.0, 20.0
 _UNKNOWN_DISTORTION = 0.05
-_UNKNOWN_SLOPE = 0.05
+_UNKNOWN_SLOPE = 0.15
 """Ground without a known height is taken to rise or fall by up to this share of the distance."""
 
 

@@ -71,7 +71,7 @@ class Site:
         self.datums: dict[str, Datum] = {}
         for _, group in itertools.groupby(recordings, _flight_of):
             flight = list(group)
-            home = takeoff or (flight[0].flight and flight[0].flight.home)
+            home = takeoff or (flight[0].flight.home if flight[0].flight else None)
             datum = tie([pose for one in flight for pose in one.poses], self.frame, self.terrain, home)
             self.datums |= {one.name: datum for one in flight if one.item}
         self.photos: list[Photo] = []
@@ -93,7 +93,7 @@ def _flight_of(recording: Recording) -> object:
 
 @dataclass
 class Survey:
-    """The sites, the frames without a position (each with a picture, if it shows something), and what was unreadable."""
+    """The sites, the frames without a position (with a picture, if they show something), and the unreadable."""
 
     sites: list[Site]
     unplaced: list[tuple[Result, str | None]] = field(default_factory=list)
@@ -176,7 +176,7 @@ def scan_flight(
 
 
 def _footprint(camera: Camera) -> shapely.Geometry | None:
-    outline = [] if camera.limit else camera.footprint(FARTHEST_SEEN_M)
+    outline = np.zeros((0, 2)) if camera.limit else camera.footprint(FARTHEST_SEEN_M)
     parts = shapely.get_parts(shapely.make_valid(shapely.Polygon(outline), method="structure", keep_collapsed=False))
     return max((part for part in parts if part.area > 0), key=lambda part: part.area, default=None)
 

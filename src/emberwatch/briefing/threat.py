@@ -105,7 +105,7 @@ def rank(things: Sequence[Thing], fires: Sequence[Thing], weather: Weather, terr
         else:
             distances_m = np.linalg.norm(fires_xy - thing.place.xy, axis=1)
             near = np.flatnonzero(distances_m <= 8 * _DOWNWIND * (distances_m.min() + 50))
-            each = [_threat(thing, fires[index], weather, terrain) for index in near]
+            each = [_threat(thing, fires[index], weather, terrain) for index in near.tolist()]
             threats.append(min(each, key=lambda threat: threat.weight))
     return sorted(threats, key=lambda threat: (threat.weight, threat.thing.label != "person", -threat.thing.score))
 
@@ -127,7 +127,7 @@ def _threat(thing: Thing, fire: Thing, weather: Weather, terrain: Terrain) -> Th
         reasons += [f"It is upslope, by {slope_deg:.0f}°, and fire runs faster uphill."] * upslope
     if (heading_deg := downwind_deg(weather)) is not None:
         off_deg = abs((bearing_deg - heading_deg + 180) % 360 - 180)
-        downwind = off_deg <= HALF_ANGLE_DEG + math.degrees(math.asin(min(doubt_m / max(distance_m, 1e-6), 1)))
+        downwind = off_deg <= HALF_ANGLE_DEG + math.degrees(math.asin(min(doubt_m / max(distance_m, 1e-6), 0.5)))
         if downwind and not why_no_rate(weather):
             arrival_min = 60 * gap_m / (100 * (weather.wind_kmh or 0) * nearer)
             time = "under a minute" if arrival_min < 1 else f"about {arrival_min:.0f} min"

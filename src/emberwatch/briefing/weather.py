@@ -93,5 +93,5 @@ def fetch_weather(given: Weather, latitude: float, longitude: float, time: datet
         note = (
             f"From Open-Meteo.com for {hourly['time'][hour]}, except what was given. It is a model, not a measurement."
         )
-        return replace(found, **own | {"note": note})
+        return replace(replace(found, **own), note=note)
     return replace(given, note=f"The weather could not be fetched from Open-Meteo: {cause}.")

@@ -2,14 +2,13 @@
 
 import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from emberwatch.cli.options import DetailOption, FpsOption, ModelOption, complain
-from emberwatch.progress import track
 from emberwatch.report.text import Format, lines, printable
 from emberwatch.results import Failure
 
@@ -21,20 +20,25 @@ def scan(
     out: Annotated[Path | None, typer.Option(help="A folder for annotated copies and report.html.")] = None,
     detail: DetailOption = "1",
     fps: FpsOption = 1.0,
+    resume: Annotated[Path | None, typer.Option(help="A file that keeps what is finished, to go on from.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Ray cluster, or 'local'.")] = None,
+    device: Annotated[str, typer.Option(metavar="cpu|cuda")] = "cpu",
 ) -> None:
     """Say where fire, smoke, people and buildings are in photos and video."""
     from emberwatch.inference.model import load_model
     from emberwatch.inference.views import parse_detail
     from emberwatch.media.sources import check_fps, find_items
-    from emberwatch.scanning import scan_items
+    from emberwatch.scanning.job import Scan
 
-    settings = (opened := load_model(model), parse_detail(detail), check_fps(fps))
-    items, style = list(find_items(inputs)), lines(form, opened.labels)
-    verdicts: Counter[str] = Counter()
-    shown = track(items, "Scanning", lambda: f"files, {verdicts.total()} frames")
-    with closing(shown), closing(scan_items(shown, *settings, out)) as results:
+    job = Scan(load_model(model, device), parse_detail(detail), check_fps(fps), out, resume, ray)
+    style, verdicts = lines(form, job.model.labels), Counter[str]()
+    stdout = sys.stdout if ray else None  # Ray prints there when a worker dies.
+    with (
+        redirect_stdout(sys.stderr if ray else sys.stdout),
+        closing(job.run(find_items(inputs), progress=True)) as results,
+    ):
         for result in results:
-            print("" if verdicts else style.header, style.line(result), sep="", end="", flush=True)
+            print("" if verdicts else style.header, style.line(result), sep="", end="", file=stdout, flush=True)
             verdicts["unreadable" if isinstance(result, Failure) else result.verdict] += 1
             if isinstance(result, Failure) and not (form is Format.TABLE and sys.stdout.isatty()):
                 complain(result)

@@ -87,7 +87,7 @@ class _Finder:
 
 def read_coco(files: Sequence[Path], root: Path) -> Dataset:
     """COCO files, whose pictures lie anywhere below `root`."""
-    finder, samples = _Finder(list(walk(root, PICTURE_SUFFIXES))), {}
+    finder, samples = _Finder(list(walk(root, PICTURE_SUFFIXES))), dict[Path, Sample]()
     for file in files:
         with _reading(file):
             content, boxes = json.loads(file.read_bytes()), defaultdict(list)

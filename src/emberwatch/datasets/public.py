@@ -96,7 +96,7 @@ def find_public(name: str, root: Path) -> dict[Path, bool]:
 
 def read_public(name: str, root: Path, frames_to: Path, per_class: int = FRAMES_PER_CLASS) -> Dataset:
     """Pictures stay where they are. Of clips, `per_class` frames with fire and as many without go to `frames_to`."""
-    name, found, samples = choose("the dataset", name, PUBLIC_SETS), find_public(name, root), []
+    name, found, samples = choose("the dataset", name, PUBLIC_SETS), find_public(name, root), list[Sample]()
     if name in _CLIP_SETS:
         for fire in (True, False):
             clips = [path for path in found if found[path] is fire]

@@ -17,7 +17,7 @@ from emberwatch.inference.views import DEFAULT_DETAIL, Detail
 from emberwatch.metrics.classification import Counts, group_intervals, label_metrics, multilabel_metrics
 from emberwatch.progress import track
 from emberwatch.results import Failure, Result
-from emberwatch.scanning import scan
+from emberwatch.scanning.job import scan
 
 
 @dataclass(frozen=True)

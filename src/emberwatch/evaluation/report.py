@@ -15,7 +15,7 @@ from emberwatch.report.annotation import annotate
 from emberwatch.report.findings import Findings, Section
 from emberwatch.report.pages import thumbnail
 from emberwatch.results import Result
-from emberwatch.scanning import scan
+from emberwatch.scanning.job import scan
 
 if TYPE_CHECKING:
     from emberwatch.evaluation.job import Evaluation

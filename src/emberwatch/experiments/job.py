@@ -66,7 +66,7 @@ def reproduce(
         else:
             findings = compare_backbones(lab, {name: files.get(name) for name in compare or BACKBONES}, settings, folds)
     else:
-        usual = [name for name in published.FIRE_DA.values() if name in present]
+        usual = [name for name in published.FIRE_DA if name in present]
         usual = usual if len(usual) > 1 else [name for name in present if not name.endswith(CHALLENGING)]
         sources = [name for name in domains or usual if name != target]
         pairs = list(tasks or itertools.permutations(sources, 2))

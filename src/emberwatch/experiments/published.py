@@ -1,9 +1,9 @@
-"""The figures of "Unsupervised Domain Adaptation for Forest Fire Recognition Using Transferable Knowledge
-from Public Datasets", to print beside ours when the data is the paper's.
-"""  # noqa: D205, RUF100
+"""The domain adaptation paper's figures, to print beside ours when the data is the paper's."""
 
-FIRE_DA = {"B": "bowfire", "F": "firesense", "M": "mivia", "K": "kmu"}
-_TASKS = [(FIRE_DA[source], FIRE_DA[target]) for source, target in "BF FB BM MB BK KB FM MF FK KF MK KM".split()]  # noqa: SIM905
+from itertools import combinations
+
+FIRE_DA = ("bowfire", "firesense", "mivia", "kmu")
+_TASKS = [task for first, second in combinations(FIRE_DA, 2) for task in ((first, second), (second, first))]
 _TABLE_2 = {
     ("train-on-source", "alexnet"): (89.9, 70.4, 70.9, 65.3, 55.0, 63.1, 78.4, 87.0, 51.2, 70.0, 72.9, 74.3),
     ("daan", "alexnet"): (91.0, 75.0, 79.8, 65.1, 87.1, 66.4, 82.3, 89.3, 74.4, 77.6, 74.6, 76.2),

@@ -41,7 +41,7 @@ def experiment_1(
     def cell(values: np.ndarray) -> str:
         return mean_and_spread(values.tolist(), ".1f", of_mean=True)
 
-    is_papers = {name for pair in pairs for name in pair} <= set(published.FIRE_DA.values())
+    is_papers = {name for pair in pairs for name in pair} <= set(published.FIRE_DA)
     grid, means = [["Method", *(task.name for task in chosen), "Mean"]], []
     for method in methods:
         accuracy = percent(method, "accuracy")
@@ -101,7 +101,7 @@ def experiment_2(
         ]
     sections = []
     for test in task.tests:
-        theirs = published.EXPERIMENT_II.get(test, {}) if set(sources) == set(published.FIRE_DA.values()) else {}
+        theirs = published.EXPERIMENT_II.get(test, {}) if set(sources) == set(published.FIRE_DA) else {}
         table = [["Method", "Recall", "Precision", "Accuracy", "F1", "False alarms", *["In the paper"] * bool(theirs)]]
         for key, outcomes in runs.items():
             cells = [

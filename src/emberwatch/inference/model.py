@@ -16,10 +16,10 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from emberwatch.errors import EmberwatchError, ModelError
+from emberwatch.errors import EmberwatchError, MissingExtraError, ModelError, choose
 from emberwatch.inference.adapter import Adapter
 from emberwatch.inference.calibration import Calibration
-from emberwatch.inference.runtime import Graph, RememberingGraph
+from emberwatch.inference.runtime import Graph, Runner
 from emberwatch.inference.views import Tiling
 from emberwatch.results import AT_RISK, FIRE, FIRE_SIGNS, Pixels
 
@@ -86,8 +86,9 @@ class Model:
 
     folder: Path
     spec: ModelSpec = field(repr=False)
-    graph: Graph | RememberingGraph = field(repr=False)
+    graph: Runner = field(repr=False)
     adapters: Mapping[int, Adapter] = field(repr=False)
+    device: str = "cpu"
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -126,17 +127,24 @@ def _bundled() -> Model:
     return load_model(BUNDLED)
 
 
-def load_model(model: ModelLike = None) -> Model:
-    """Open a model's folder; by default, the bundled model."""
+def load_model(model: ModelLike = None, device: str | None = None) -> Model:
+    """Open a model's folder; by default, the bundled model. `device` is `cpu`, as by default, or `cuda`."""
+    device = device and choose("the device", device, ("cpu", "cuda"))
     if isinstance(model, Model):
-        return model
+        return model if device in (None, model.device) else load_model(model.folder, device)
     if model is None:
-        return _bundled()
+        return load_model(_bundled(), device)
     folder = Path(model)
     spec = _read_spec(folder)
     site = unpack_branches(_read_checked(folder, spec, SITE)) if SITE in spec.sha256 else {}
     adapters = {branch: Adapter(**arrays) for branch, arrays in site.items()}
-    return Model(folder, spec, Graph(_read_checked(folder, spec, GRAPH)), adapters)
+    if device != "cuda":
+        return Model(folder, spec, Graph(_read_checked(folder, spec, GRAPH)), adapters)
+    try:
+        from emberwatch.inference.cuda import CudaGraph
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("the device cuda", error.name, "cuda") from error
+    return Model(folder, spec, CudaGraph(_read_checked(folder, spec, GRAPH)), adapters, device)
 
 
 def load_fire_model(model: ModelLike, job: str) -> Model:

@@ -26,7 +26,7 @@ def find_regions(label: str, logits: Floats, size_wh: Size, threshold: float) ->
     for peak, area in _areas(logits, bar - _REACH):
         if peak >= bar:
             box = _box(area & (logits >= (bar + peak) / 2 - _REACH), size_wh)
-            regions.append(Region(label, round(float(sigmoid(np.float64(peak))), 4), box))
+            regions.append(Region(label, round(float(sigmoid(np.array(peak))), 4), box))
     return regions
 
 

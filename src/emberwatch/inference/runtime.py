@@ -6,6 +6,7 @@ import queue
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import openvino as ov
@@ -13,13 +14,24 @@ import openvino as ov
 from emberwatch.errors import ModelError
 from emberwatch.results import Pixels
 
-WORKERS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
+THREADS_VARIABLE = "EMBERWATCH_THREADS"
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+WORKERS = max(int(os.environ.get(THREADS_VARIABLE) or min(_CORES, 16)), 1)
 """Views run side by side, one to a core, which is faster than spreading each over all cores."""
 _FIRST_USE = threading.Lock()
 _SETTINGS: dict[str, object] = {"NUM_STREAMS": WORKERS, "ENABLE_CPU_PINNING": False}
+if THREADS_VARIABLE in os.environ:
+    _SETTINGS["INFERENCE_NUM_THREADS"] = WORKERS
 if os.environ.get("ONEDNN_MAX_CPU_ISA", os.environ.get("DNNL_MAX_CPU_ISA", "ALL")).upper() != "ALL":
     # Held to older instructions, OpenVINO still picks bf16 by the real CPU, and then cannot compile.
     _SETTINGS["INFERENCE_PRECISION_HINT"] = "f32"
+
+
+class Runner(Protocol):
+    """Whatever computes a graph's outputs."""
+
+    def run(self, view: Pixels, outputs: Sequence[str]) -> list[np.ndarray]:
+        """The named outputs of one view. Any number of threads may call this."""
 
 
 class Graph:
@@ -66,7 +78,7 @@ class Graph:
 class RememberingGraph:
     """A graph that computes each view once, for trying several adapters on the same frames."""
 
-    def __init__(self, graph: "Graph | RememberingGraph") -> None:
+    def __init__(self, graph: Runner) -> None:
         self._graph = graph
         self._known: dict[tuple[bytes, str], list[np.ndarray]] = {}
 

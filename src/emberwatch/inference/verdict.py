@@ -100,7 +100,7 @@ def _merged_cams(spec: ModelSpec, looks: Sequence[Look], logits: np.ndarray) -> 
 
 def _resized(planes: np.ndarray, size_wh: Size) -> Floats:
     """Interpolate the last two axes."""
-    resized = np.array([cv2.resize(plane, size_wh) for plane in planes.reshape(-1, *planes.shape[-2:])])
+    resized = np.array([cv2.resize(plane, size_wh) for plane in planes.reshape(-1, *planes.shape[-2:])], np.float32)
     return resized.reshape(*planes.shape[:-2], *size_wh[::-1])
 
 

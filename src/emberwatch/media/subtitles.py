@@ -70,7 +70,7 @@ def _cues(text: str) -> Iterator[tuple[float | None, str]]:
 
 def parse_flight(cues: Iterable[tuple[float | None, str]]) -> Flight:
     """From each cue's time in the video, if it has one, and its text."""
-    timed, home, first_clock = [], None, None
+    timed, home, first_clock = list[tuple[float, Pose]](), None, None
     for time_s, text in cues:
         pose, cue_home = _parse_cue(text.lower())
         if pose:

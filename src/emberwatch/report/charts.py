@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 _P = ParamSpec("_P")
 Points = Sequence[Sequence[float]] | np.ndarray
-_STYLE = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
 
 
 def _chart(draw: Callable[Concatenate[Axes, _P], None]) -> Callable[_P, str]:

@@ -101,3 +101,8 @@ def _table_row(result: Result | Failure, labels: Sequence[str]) -> str:
 def _table_line(verdict: str, cells: Sequence[str], source: str, labels: Sequence[str]) -> str:
     columns = (cell.rjust(max(len(name), 4) + 1) for cell, name in zip(cells, labels, strict=True))
     return f"{verdict:<{10 if FIRE in labels else 16}} {' '.join(columns)}  {source}\n"
+
+
+def counted(number: int, noun: str) -> str:
+    """The number with its noun: 1 picture, 2 pictures."""
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -16,8 +16,8 @@ from emberwatch.training.loop import Step, fit
 from emberwatch.training.memory import Points
 
 _PROTOTYPES = 96
-_SHARPNESS = (5.0, 24.0)
-"""Each prototype acts twice: on all that is roughly like it, and on its near copies."""
+BROAD, NARROW = (5.0, 24.0), (16.0, 40.0)
+"""The sharpness at which each prototype acts twice: on all that is roughly like it, and on its near copies."""
 _FIRE_MARGINS, _QUIET_MARGIN, _FALSE_ALARM_MARGIN = (1.5, 1.5, 5.5), 1.0, 3.0
 """How far from the threshold a lesson should end up; for fire, by branch."""
 _NEAR_ALARM = 0.5
@@ -59,7 +59,9 @@ def fire_margins(spec: ModelSpec, branch: int, points: Points, adapter: Adapter 
     return margins
 
 
-def fit_adapter(spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, seed: int) -> Adapter | None:
+def fit_adapter(
+    spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, seed: int, sharpness: Sequence[float] = BROAD
+) -> Adapter | None:
     """Learn the lessons while moving the source's points as little as possible. None: nothing to learn."""
     site, rng = lessons.points, np.random.default_rng(seed)
     # Prototypes go where the model is most wrong. Only one that is known to be a false alarm may lower
@@ -71,10 +73,10 @@ def fit_adapter(spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, 
         return None
     chances = (lessons.weights * (np.logaddexp(0, 1 + wrongness) + 0.02))[eligible]
     chosen = eligible[np.argsort(rng.exponential(size=len(eligible)) / chances)[:_PROTOTYPES]]
-    direction = torch.from_numpy(np.tile(np.where(site.fire[chosen], 1, -1), len(_SHARPNESS))).float()
-    prototypes = np.tile(unit_length(site.features[chosen]), (len(_SHARPNESS), 1))
+    direction = torch.from_numpy(np.tile(np.where(site.fire[chosen], 1, -1), len(sharpness))).float()
+    prototypes = np.tile(unit_length(site.features[chosen]), (len(sharpness), 1))
     weights = np.zeros((len(prototypes), len(spec.outputs)), np.float32)
-    adapter = Adapter(prototypes, np.repeat(np.array(_SHARPNESS, np.float32), len(chosen)), weights)
+    adapter = Adapter(prototypes, np.repeat(np.array(sharpness, np.float32), len(chosen)), weights)
 
     both = Points.stack([memory, site])
     likeness, logits = (

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from emberwatch.errors import EmberwatchError, MediaError
 from emberwatch.inference.model import Model, load_fire_model
+from emberwatch.report.text import counted
 from emberwatch.results import Failure
 from emberwatch.watching.camera import WatchedCamera
 from emberwatch.watching.captures import Capture
@@ -61,7 +62,7 @@ class Watch:
                 stack.callback(courier.join, TIMEOUT_S)
             stack.callback(done.set)
             stack.callback(self.stop)
-            _log.info("Watching %d cameras. The state is in %r", len(cameras), str(folder))
+            _log.info("Watching %s. The state is in %r", counted(len(cameras), "camera"), str(folder))
             yield from watch_live(cameras, store, config.heartbeat_s, self._stop, self.failures)
 
     def check(self) -> Iterator[tuple[str, bool, str]]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from emberwatch.inference.runtime import WORKERS
 from emberwatch.overlap import ahead
+from emberwatch.report.text import counted
 from emberwatch.results import Failure
 from emberwatch.watching.camera import WatchedCamera
 from emberwatch.watching.captures import Capture, recorded
@@ -86,7 +87,7 @@ class Score:
     def line(self) -> str:
         """The record in words."""
         found = self.to_record()
-        text = f"{self.camera}: {self.incidents} incidents in {found['hours_observed']:.3g} hours observed."
+        text = f"{self.camera}: {counted(self.incidents, 'incident')} in {found['hours_observed']:.3g} hours observed."
         for delay_s in self.ignitions.values():
             text += " A fire was missed." if delay_s is None else f" A fire was found after {delay_s:g} s."
         if self.quiet_s:

@@ -17,8 +17,6 @@ from fastapi.responses import FileResponse
 from PIL import Image
 
 import emberwatch
-from emberwatch.inference.looking import observe
-from emberwatch.inference.verdict import interpret
 from emberwatch.inference.views import parse_detail
 from emberwatch.media.pictures import Decoder
 from emberwatch.media.resizing import fit_within, resize, size_of
@@ -27,6 +25,7 @@ from emberwatch.report.annotation import annotate, colour_of, tint
 from emberwatch.report.pages import thumbnail
 from emberwatch.report.summary import urgency
 from emberwatch.results import Failure, Result
+from emberwatch.scanning.local import scan_shots
 
 router = APIRouter(prefix="/api")
 MAX_FRAMES, KEPT_BRIEFS = 20_000, 50
@@ -64,15 +63,14 @@ def scan(
     model, records = request.app.state.model, list[dict[str, Any]]()
     shown: list[tuple[Result, Decoder, dict[str, Any]]] = []
     with _received(files) as items:
-        for seen in observe(model, shots(items, fps), parse_detail(detail)):
+        for result, decode in scan_shots(shots(items, fps), model, parse_detail(detail)):
             if len(records) == MAX_FRAMES:
                 raise HTTPException(413, f"the files have over {MAX_FRAMES} frames; lower fps, or use the command")
-            if isinstance(seen, Failure):
-                records.append(seen.to_record() | {"verdict": "unreadable"})
+            if isinstance(result, Failure) or decode is None:
+                records.append(result.to_record() | {"verdict": "unreadable"})
                 continue
-            result = interpret(model.spec, seen)
             records.append(result.to_record() | {"verdict": result.verdict})
-            bisect.insort(shown, (result, seen.shot.decode, records[-1]), key=lambda entry: urgency(entry[0]))
+            bisect.insort(shown, (result, decode, records[-1]), key=lambda entry: urgency(entry[0]))
             del shown[pictures:]
         for result, decode, record in shown:
             record["pictures"] = _pictures(result, decode)

@@ -26,7 +26,7 @@ class Discriminator(nn.Sequential):
     def forward(self, features: Tensor) -> Tensor:
         """The logits of the two domains."""
         with autocast(features.device):
-            return super().forward(features).float()
+            return super().forward(features).float()  # type: ignore[no-untyped-call]
 
 
 class LocalDiscriminators(nn.ModuleList):

@@ -66,7 +66,7 @@ class Backbone(nn.Module):
         self._frozen: list[nn.Module] = []
         with torch.no_grad():
             self.channels: int = self.eval()(torch.zeros(1, VIEW_PX, VIEW_PX, 3)).shape[1]
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def _from_torchvision(self, name: str, weights: Path | None, *, pretrained: bool) -> nn.Sequential:
         builder = _TORCHVISION_NAMES[name]

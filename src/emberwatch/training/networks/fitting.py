@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -96,9 +97,9 @@ def fit_network(
         target_rows, target_inputs = target.views.draw(step, batch, (settings.seed, 1))
         # One pass for both domains: batch normalisation of each apart would hide their difference.
         hidden, logits = network(torch.cat([inputs, target_inputs]).to(device))
-        guesses = head.classes(logits.detach().sigmoid())
+        known, guesses = head.classes(truth), head.classes(logits.detach().sigmoid())
         ends_epoch = (step.index + 1) * batch // epoch_size > step.index * batch // epoch_size
-        pair = Pair(*hidden.split(batch), head.classes(truth), *guesses.split(batch), step.progress, ends_epoch)
+        pair = Pair(hidden[:batch], hidden[batch:], known, guesses[:batch], guesses[batch:], step.progress, ends_epoch)
         if target.guesses is not None:
             pair = _like_for_like(pair, target.guesses[target_rows], step.rng)
         with autocast(device, enabled=False):
@@ -141,7 +142,7 @@ def _optimizer(settings: Settings, whole: nn.Module, backbone: Backbone | None) 
     if settings.multilabel:
         return torch.optim.Adam(weights, settings.rate or 0.001, fused=True)
     rate = settings.rate or 0.01
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [weight for weight in weights if weight not in pretrained]},
         {"params": [weight for weight in weights if weight in pretrained], "lr": rate / 10},
     ]

@@ -60,7 +60,6 @@ def adapt_guarded(
             drawn_misses=Tally.count(~alarms(drawn)),
             quiet_alarms=Tally.count(site[guesses[held] == 0]),
             site_misses=Tally.count(~site[guesses[held] == 1]),
-            known_errors=Tally(),
         )
 
     adapted = align(copy.deepcopy(unadapted), Target(target[taught], guesses[taught]))

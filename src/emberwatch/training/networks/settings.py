@@ -45,7 +45,7 @@ class Settings:
             if not least <= given.get(name, least) < float("inf"):
                 raise EmberwatchError(f"{name} must be at least {least}, not {given[name]!r}")
         given["tune"] = choose("tune", given.get("tune", self.tune), TUNES)
-        return replace(self, **({"steps": None} if "epochs" in given else {}) | given)
+        return replace(replace(self, steps=None) if "epochs" in given else self, **given)
 
     @property
     def augmentation(self) -> Augmentation:

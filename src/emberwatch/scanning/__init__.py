@@ -1,0 +1,1 @@
+"""The scan: pictures and video in, results out, on one machine or many."""
