@@ -3,32 +3,12 @@
 import shutil
 import subprocess
 
-import timm
-import torch
 from harness import COMMAND, arguments, table
-from speed import copies, seconds
-from torch.nn import functional
-
-from emberwatch.training.lmmd import lmmd
-
-
-def dsan_step_s():
-    """One eager fp32 step of ResNet-50 on 32 + 32 pictures."""
-    network, judge = timm.create_model("resnet50", num_classes=256), torch.nn.Linear(256, 2)
-    optimizer = torch.optim.SGD([*network.parameters(), *judge.parameters()], 0.001, momentum=0.9)
-
-    def step():
-        source, target, classes = *map(network, torch.randn(2, 32, 3, 224, 224)), torch.arange(32) % 2
-        distance = lmmd(source, target, functional.one_hot(classes), judge(target).softmax(1))
-        optimizer.zero_grad()
-        (functional.cross_entropy(judge(source), classes) + distance).backward()
-        optimizer.step()
-
-    return min(seconds(step) for _ in range(3))
+from timing import copies, plain, seconds
 
 
 def main():
-    options, rows, dsan_s = arguments(__doc__), [], 300 * dsan_step_s()
+    options, rows, dsan_s = arguments(__doc__), [], 300 * plain("dsan_step", "cpu")
     out = options.work / "timed-model"
 
     def timed(*call):

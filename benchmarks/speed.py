@@ -1,116 +1,188 @@
-"""Time and memory of a scan, against the multilabel paper's pipeline in the same run. Needs a quiet machine."""
+"""Times every feature through each of its interfaces. Needs a quiet Linux machine.
 
-import itertools
-import os
+--only takes some of: frame, inputs, papers, jobs, cluster. `--size full` makes the largest inputs ten times larger.
+"""
+
 import shutil
-import statistics
-import subprocess
-import time
+import tempfile
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-import av
 import numpy as np
-from harness import COMMAND, arguments, table
-from PIL import Image, ImageOps
+from harness import arguments, table
+from inputs import scan_inputs
+from timing import command, copies, frames_720p, median_s, memory_mb, plain, seconds, server
 
 import emberwatch
+from emberwatch.inference.runtime import WORKERS
+from emberwatch.media.sources import find_items, shots
+from emberwatch.overlap import ahead
+
+_FILES_PER_REQUEST = 1000
 
 
-def seconds(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
+def scan(inputs, **options):
+    deque(emberwatch.scan(inputs, **options), maxlen=0)
 
 
-def paper_pipeline():
-    """DenseNet-121 on 28 tiles in eager fp32 PyTorch, scores only. Its weights do not affect its speed."""
-    import timm
-    import torch
-
-    network = timm.create_model("densenet121", num_classes=6).eval()
-    corners = list(itertools.product(np.linspace(0, 496, 4, dtype=int), np.linspace(0, 1056, 7, dtype=int)))
-
-    @torch.no_grad()
-    def score(path):
-        pixels = torch.from_numpy(np.array(Image.open(path))).permute(2, 0, 1) / 255
-        return network(torch.stack([pixels[:, y : y + 224, x : x + 224] for y, x in corners]).contiguous()).sigmoid()
-
-    return score
+def post(client, paths, route="/api/scan"):
+    for start in range(0, len(paths), _FILES_PER_REQUEST):
+        files = [("files", (path.name, path.read_bytes())) for path in paths[start : start + _FILES_PER_REQUEST]]
+        client.post(route, files=files).raise_for_status()
 
 
-def command(*call):
-    """Seconds from process start to exit, and peak memory in MB."""
-    start = time.perf_counter()
-    # The peak of a forked process starts at its parent's size, so the child reports its own.
-    report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
-    code = f"{report}; from emberwatch.cli.main import main; main()"
-    output = subprocess.run(
-        [COMMAND[0], "-c", code, "scan", "--format", "jsonl", *map(str, call)], check=True, stdout=subprocess.PIPE
+def on_all_cores(job, things):
+    with ThreadPoolExecutor(WORKERS) as pool:
+        for started in ahead((pool.submit(job, thing) for thing in things), 2 * WORKERS):
+            started.result()
+
+
+class CountingGraph:
+    """Notes what a scan asks of the network, so that the bare inference can be timed alone."""
+
+    def __init__(self, graph):
+        self.graph, self.calls = graph, []
+
+    def run(self, view, outputs):
+        self.calls.append(outputs)
+        return self.graph.run(view, outputs)
+
+
+def bare_s(paths, graph):
+    """Decoding alone plus inference alone, each on all cores. Inference is scaled from at most 1,500 views."""
+    need = partial(emberwatch.load_model().spec.tiling.needed_size, detail=1)
+    decoding_s = seconds(lambda: on_all_cores(lambda shot: shot.decode(need), shots(find_items(paths), 1)))
+    view, rng = np.zeros((224, 224, 3), np.uint8), np.random.default_rng(0)
+    calls = [graph.calls[index] for index in rng.permutation(len(graph.calls))[:1500]]
+    return decoding_s + seconds(lambda: on_all_cores(partial(graph.graph.run, view), calls)) * len(graph.calls) / len(
+        calls
     )
-    return time.perf_counter() - start, int(output.stdout.rpartition(b"VmHWM:")[2].split()[0]) // 1024
 
 
-def frames_720p(options):
-    """Real pictures that are at least this large, and an even draw from the scored rows."""
-    folder = options.work / "720p"
-    folder.mkdir(exist_ok=True)
-    paths = [*sorted(options.data.glob("sequences/*/*.jpg"))[::2], *options.data.glob("drone/*/*0*[0-9].[Jt]*")]
-    paths += [sample.path for sample in options.scored.samples[::15]]
-    for index, path in enumerate(paths):
-        ImageOps.fit(Image.open(path).convert("RGB"), (1280, 720)).save(folder / f"{index}.jpg", quality=90)
-    return sorted(folder.iterdir())
-
-
-def copies(paths, count, folder):
-    if not folder.exists():
-        folder.mkdir()
-        for index, path in zip(range(count), itertools.cycle(paths)):
-            shutil.copyfile(path, folder / f"{index}.jpg")
-    return folder
-
-
-def video(frames, minutes, path):
-    """720p H.264 with a new picture each ten seconds, stored at 5 frames a second."""
-    if not path.exists():
-        with av.open(str(path), "w") as container:
-            stream = container.add_stream("h264", 5, {"preset": "ultrafast"}, width=1280, height=720)
-            for _, picture in zip(range(minutes * 6), itertools.cycle(frames)):
-                frame = av.VideoFrame.from_image(Image.open(picture)).reformat(format="yuv420p")
-                for _ in range(50):
-                    frame.pts = None
-                    container.mux(stream.encode(frame))
-            container.mux(stream.encode())
-    return path
-
-
-def main():
-    options = arguments(__doc__, only="")
-    frames, baseline = frames_720p(options), paper_pipeline()
-    small = [sample.path for sample in options.scored.samples if sample.domain in ("forest", "mixed")]
-    baseline(frames[0])
-    paper_s = statistics.median(seconds(lambda path=path: baseline(path)) for path in frames[:7])
-    list(emberwatch.scan(frames[:10]))
-    alone = [seconds(lambda path=path: list(emberwatch.scan(path))) for path in frames]
-    many_s, _ = command(copies(frames, 500, options.work / "720p-500"))
+def frame(options):
+    frames, model = frames_720p(options), emberwatch.load_model(device=options.device)
+    many = copies(frames, 500, options.work / "720p-500")
     times = {
-        "The paper's pipeline, one 1280×720 frame": paper_s,
-        "Python, one frame at a time, median": statistics.median(alone),
-        "Python, one frame at a time, mean": statistics.mean(alone),
-        "Python, a folder, for each frame": seconds(lambda: list(emberwatch.scan(frames))) / len(frames),
-        "Command, 500 frames, for each frame": many_s / 500,
-        "Command, one small photo, start to exit": statistics.median(command(small[0])[0] for _ in range(5)),
+        "The paper's pipeline": plain("scores", options.device, frames[0]),
+        "Python, one frame at a time, median": median_s(partial(scan, model=model), frames),
+        "Python, a folder": seconds(lambda: scan(frames, model=model)) / len(frames),
+        "Command, 500 frames": command("scan", many, "--device", options.device)[0] / 500,
     }
-    print(f"{len(frames)} frames, {len(os.sched_getaffinity(0))} cores\n")
-    table(("Job", "ms", "Times faster"), [(job, f"{s * 1000:.0f}", f"{paper_s / s:.1f}") for job, s in times.items()])
-    if options.only != "speed":
-        inputs = {
-            f"{count:,} small files": copies(small, count, options.work / f"small-{count}") for count in (1000, 10_000)
+    with tempfile.TemporaryDirectory() as state, server(state) as (client, _):
+        times["HTTP, one frame a request, median"] = median_s(lambda path: post(client, [path]), frames)
+    paper_s = times["The paper's pipeline"]
+    table(
+        ("A 1280×720 frame", "ms", "Times faster"),
+        [(k, f"{s * 1000:.0f}", f"{paper_s / s:.1f}") for k, s in times.items()],
+    )
+
+
+def inputs(options):
+    model, rows = emberwatch.load_model(), []
+    scan(frames_720p(options)[:20])
+    with tempfile.TemporaryDirectory() as state, server(state) as (client, pid):
+        post(client, frames_720p(options)[:20])
+        for name, (usual, tenfold) in scan_inputs(options).items():
+            graph, repeats = CountingGraph(model.graph), 5 if usual[0].suffix == ".jpg" and len(usual) == 1 else 1
+            python_s = min(seconds(partial(scan, usual)) for _ in range(repeats))
+            http_s = min(seconds(partial(post, client, usual)) for _ in range(repeats))
+            long = len(usual) > 1 or usual != tenfold[:1]
+            compared = usual if long else tenfold
+            scan_s = seconds(partial(scan, compared, model=replace(model, graph=graph)))
+            runs = [command("scan", *([paths[0].parent] if len(paths) > 10 else paths)) for paths in (usual, tenfold)]
+            cells = [f"{time_s:.1f} s, {peak_mb} MB" for time_s, peak_mb in runs]
+            rows.append((name, f"{python_s:.3f}", f"{http_s:.3f}", *cells, f"{scan_s / bare_s(compared, graph):.2f}"))
+        peak_mb = memory_mb(Path(f"/proc/{pid}/status").read_text(), "VmHWM")
+    table(("Input", "Python, s", "HTTP, s", "Command", "Command, ten times the input", "Times the bare work"), rows)
+    print(f"The server's peak over all of them: {peak_mb} MB\n")
+
+
+def papers(options):
+    from emberwatch.training.devices import pick_device
+    from emberwatch.training.networks import feeds, fitting, settings
+
+    frames, out = frames_720p(options), options.work / "densenet"
+    if not out.exists():
+        rows = options.dataset.where(lambda s: s.split != "test" and len(s.labels) == 5)
+        emberwatch.train(replace(rows, samples=rows.samples[::4]), out, recipe="multilabel", augment=False)
+    model = emberwatch.load_model(out, options.device)
+    tiles_s = median_s(partial(scan, model=model, detail="paper"), frames[:20])
+    dsan, pixels = settings.Settings(method="dsan", tune="all", steps=1), np.zeros((64, 256, 256, 3), np.uint8)
+    views = feeds.Views(
+        np.random.default_rng(0).integers(256, size=pixels.shape, dtype=np.uint8), np.arange(64), feeds.CROPS
+    )
+    source, target = feeds.Labelled(views, np.arange(64, dtype="f")[:, None] % 2), fitting.Target(views)
+    network, device = fitting.new_network(dsan, ["fire"], fitting.load_backbone(dsan)), pick_device(options.device)
+    step_s = median_s(lambda _: fitting.fit_network(network, dsan, source, target, device=device), range(4))
+    pairs = {
+        "DenseNet-121 on 28 tiles with six heatmaps, against scores alone": (tiles_s, "scores", frames[0]),
+        "The same, against grad-cam for one label": (tiles_s, "grad_cam", frames[0]),
+        "A ResNet-50 DSAN step, against eager fp32": (step_s, "dsan_step"),
+    }
+    times = {job: (ours, plain(name, options.device, *rest)) for job, (ours, name, *rest) in pairs.items()}
+    table(
+        ("Job", "Ours, s", "Plain, s", "Times faster"),
+        [(k, f"{a:.3f}", f"{b:.2f}", f"{b / a:.1f}") for k, (a, b) in times.items()],
+    )
+
+
+def jobs(options):
+    oblique, out = options.data / "drone/oblique", options.work / "timed"
+    card, dem = copies(sorted(oblique.glob("100*.tif")), 200, options.work / "card"), oblique / "dsm.tif"
+    few, (sequence,) = sorted(card.iterdir())[:20], (options.data / "sequences").iterdir()
+    labelled = options.data / "images/urban"
+    shutil.rmtree(out, ignore_errors=True)
+
+    def ran(*call):
+        return "{:.1f} s, {} MB".format(*command(*call))
+
+    def called(job, *given, **named):
+        return f"{seconds(lambda: job(*given, **named)):.1f} s"
+
+    with server(out / "state") as (client, _):
+        rows = [
+            (
+                "brief, 20 photos",
+                ran("brief", *few, "--out", out),
+                called(emberwatch.brief, few, out),
+                called(post, client, few, "/api/briefs"),
+            ),
+            ("brief, 200 photos with terrain", ran("brief", card, "--dem", dem, "--out", out), "", ""),
+            ("scan, the same photos at the same detail", ran("scan", card, "--detail", "native"), "", ""),
+            (
+                "watch, a replay of 41 frames",
+                ran("watch", sequence, "--replay"),
+                called(list, emberwatch.watch(sequence, replay=True)),
+                "",
+            ),
+            (
+                "evaluate, 643 pictures, with a report",
+                ran("evaluate", labelled, "--out", out),
+                called(emberwatch.evaluate, labelled, out=out),
+                "",
+            ),
+        ]
+    table(("Job", "Command", "Python", "HTTP"), rows)
+
+
+def cluster(options):
+    many = copies(frames_720p(options), 500, options.work / "720p-500")
+    with tempfile.TemporaryDirectory() as folder:
+        ways = {
+            "Local": (),
+            "With --resume": ("--resume", f"{folder}/j"),
+            "Resumed at its end": ("--resume", f"{folder}/j"),
         }
-        inputs |= {
-            f"{length} minutes of 720p video": video(frames, length, options.work / f"{length}.mp4")
-            for length in (6, 60)
-        }
-        table(("Command", "Seconds", "Peak MB"), [(job, *map(round, command(path))) for job, path in inputs.items()])
+        ways["With --ray local"] = ("--ray", "local")
+        table(
+            ("500 frames", "Seconds"), [(way, f"{command('scan', many, *flags)[0]:.1f}") for way, flags in ways.items()]
+        )
 
 
 if __name__ == "__main__":
-    main()
+    chosen = arguments(__doc__, only="frame,inputs,papers,jobs,cluster", size="usual", device="cpu")
+    for part in chosen.only.split(","):
+        {"frame": frame, "inputs": inputs, "papers": papers, "jobs": jobs, "cluster": cluster}[part](chosen)

@@ -56,6 +56,8 @@ class WatchedCamera:
             View(number, np.frombuffer(packed, np.float16).reshape(2, *SIZE_WH[::-1]).astype(np.float32), looks)
             for number, packed, looks in store.outlines(self.name)
         )
+        for track in self._tracker.tracks:
+            _log.warning("%r still has the incident %s open, since %s", self.name, track.id, iso(track.first_seen))
         self._view: View | None = None
         self._suspended, self._previewed_at = False, -np.inf
         self._view_saved_at: dict[int, float] = {}
@@ -149,7 +151,8 @@ class WatchedCamera:
         picture, events, evidence = _packed(pixels, _EVIDENCE_PX, 92), [], []
         for change in changes:
             box = np.rint(in_frame(change.track.box) * size).astype(int).tolist()
-            events.append(Event(change.event, self.name, time, self._details(change) | {"box": box}))
+            file = {"source": look.capture.name, "time_s": look.capture.time_s} if look.capture.name else {}
+            events.append(Event(change.event, self.name, time, self._details(change) | {"box": box} | file))
             shown = [*change.sightings, *(one for one in sightings if one.label in AT_RISK and change.sightings)]
             regions = [{"label": one.label, "score": one.score, "box": in_frame(one.box)} for one in shown]
             evidence.append(Evidence(asdict(change.track), picture, regions))

@@ -27,6 +27,8 @@ class Capture:
     burst: tuple[Decoder, ...] = ()
     since_ignition_s: float | None = None
     name: str = ""
+    time_s: float | None = None
+    """For recorded footage: the file, and the place in a video."""
 
 
 def from_video(frames: Iterable[tuple[float, Decoder]], every_s: float, name: str = "") -> Iterator[Capture]:
@@ -40,7 +42,7 @@ def from_video(frames: Iterable[tuple[float, Decoder]], every_s: float, name: st
             burst.append(decode)
         if (now := math.floor((time - first) / every_s + 1e-3)) != slot:
             slot = now
-            yield Capture(time, decode, tuple(burst), name=name)
+            yield Capture(time, decode, tuple(burst), name=name, time_s=round(time - first, 3) if name else None)
 
 
 def from_file(path: Path) -> Capture:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -113,7 +114,11 @@ def deliver(folder: Path, name: str, receiver: Receiver, stop: threading.Event) 
     wait_s, trouble, stopping = _FIRST_WAIT_S, None, False
     with closing(Store(folder)) as store, closing(receiver):
         while True:
-            before, trouble = trouble, _send_waiting(store, name, receiver)
+            before = trouble
+            try:
+                trouble = _send_waiting(store, name, receiver)
+            except sqlite3.OperationalError as error:
+                trouble = UndeliveredError(f"the state cannot be used ({error})")
             if trouble and not before:
                 _log.warning("Messages for %s are kept, to be sent later: %s", name, trouble)
             elif before and not trouble:

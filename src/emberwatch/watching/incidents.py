@@ -86,7 +86,7 @@ class Tracker:
     def __init__(self, close_after_s: float, tracks: Iterable[Track] = ()) -> None:
         self.tracks, self._close_after_s = list(tracks), close_after_s
         self._looked_at: dict[int, float] = {}
-        self._last_view = 0
+        self._last_view = max(((track.last_seen, track.view) for track in self.tracks), default=(0, 0))[1]
 
     def interrupt(self) -> None:
         """Note that the camera cannot see."""

@@ -98,7 +98,8 @@ def watch_live(
             wake.clear()
             for feed in feeds:
                 if feed.job and feed.job.done():
-                    yield from feed.settle(feed.job.result())
+                    error = feed.job.exception()  # One camera's odd frame must not stop the others.
+                    yield from feed.settle(Failure("", type(error).__name__) if error else feed.job.result())
                 if feed.is_silent:
                     reason = f"the camera is offline: {feed.trouble or 'no frame has come'}"
                     yield from feed.camera.go_blind(time.time(), (OFFLINE, reason))

@@ -92,7 +92,7 @@ def _http(address: Address, every_s: float | None, stop: threading.Event) -> Ite
                         client.auth = (httpx.DigestAuth if digest else httpx.BasicAuth)(address.user, address.password)
                         continue
                     if response.status_code != 200:
-                        raise MediaError(f"the camera answered with HTTP status {response.status_code}")
+                        raise MediaError(f"it answered with HTTP status {response.status_code}")
                     parts = _pictures(response, stop)
                     if "multipart" in response.headers.get("content-type", "").lower():
                         frames = ((time.time(), partial(read_picture, part)) for part in parts)

@@ -148,7 +148,8 @@ async function review(id) {
   const show = (event) => {
     stage.replaceChildren(make("img", { src: `api/evidence/${event.id}`, alt: "Evidence" }),
       ...event.regions.map((region) => box(region.box, region.label, `${region.label} ${region.score.toFixed(2)}`)));
-    caption.textContent = [when(event.time), event.event, event.reason].filter(Boolean).join(" · ");
+    caption.replaceChildren([when(event.time), event.event, event.reason].filter(Boolean).join(" · "), " ",
+      make("a", { href: `api/evidence/${event.id}`, target: "_blank" }, "Full size"));
   };
   const slider = make("input", { type: "range", min: 0, max: events.length - 1, value: 0, ariaLabel: "Picture" });
   slider.oninput = () => show(events[slider.value]);
