@@ -1,6 +1,5 @@
 """Dataset tools: import, build Fire-DA, fuse, remove near-duplicates and count. Each new dataset is a folder."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,10 +12,9 @@ from emberwatch.datasets.manifest import write_manifest
 from emberwatch.datasets.public import FRAMES_PER_CLASS, find_public, read_public
 from emberwatch.errors import DataError
 from emberwatch.inference.model import check_free
+from emberwatch.media.files import PathLike
 from emberwatch.report.findings import Findings, Section
 from emberwatch.results import FIRE
-
-PathLike = str | os.PathLike[str]
 
 
 def import_public(roots: Mapping[str, PathLike], out: PathLike, *, per_class: int = FRAMES_PER_CLASS) -> Dataset:

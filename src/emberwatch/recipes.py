@@ -10,6 +10,7 @@ from emberwatch.datasets.labelled import Dataset, check_learnable
 from emberwatch.datasets.loading import load_dataset
 from emberwatch.errors import EmberwatchError, choose
 from emberwatch.inference.model import Model, ModelLike, check_free, load_model
+from emberwatch.media.files import PathLike, listed
 from emberwatch.media.sources import DEFAULT_FPS, find_items, shots
 from emberwatch.results import FIRE
 from emberwatch.training.devices import pick_device, rank
@@ -19,7 +20,6 @@ from emberwatch.training.networks.settings import ON_SOURCE, ON_TARGET, Settings
 from emberwatch.training.patches.extension import add_labels
 from emberwatch.training.patches.recipe import train_patches
 
-PathLike = str | os.PathLike[str]
 RECIPES = ("default", "multilabel", *METHODS, ON_SOURCE, ON_TARGET)
 
 
@@ -52,9 +52,9 @@ def train(
     `target` is unlabelled footage to adapt to. Under `torchrun`, all processes but the first return None.
     """
     recipe, out, file = choose("the recipe", recipe, RECIPES), Path(out), Path(weights) if weights else None
-    footage = [target] if isinstance(target, str | os.PathLike) else list(target or ())
+    footage = listed(target or ())
     if missing := [path for path in footage if not os.path.exists(path)]:
-        raise EmberwatchError(f"there is no target {os.fspath(missing[0])!r}")
+        raise EmberwatchError(f"there is no target {missing[0]!r}")
     if recipe in (*METHODS, ON_TARGET) and not footage:
         raise EmberwatchError(f"the recipe {recipe} needs --target")
     if method and not (recipe == "multilabel" and footage):

@@ -53,9 +53,14 @@ def test_another_file_is_never_taken_for_a_journal(archive, tmp_path):
     )
 
 
+def children(pid):
+    return [
+        int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
+    ]
+
+
 def descendants(pid):
-    children = [int(c) for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()]
-    return children + [pid for child in children for pid in descendants(child)]
+    return [one for child in children(pid) for one in (child, *descendants(child))]
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="finding the workers needs Linux")
@@ -70,6 +75,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_records(archive, expected
     with Program.emberwatch(*call, "--ray", "local") as scan:
         victim = wait_for(lambda: scan.out and len(found := workers()) >= 2 and found[0], "two workers", 180)
         assert len(scan.out) < len(expected) - 10
+        started = b" ".join(Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children(scan.process.pid))
+        assert b"--node-ip-address=127.0.0.1" in started and b"UsageStatsHead" not in started
         os.kill(victim, signal.SIGKILL)
         assert scan.process.wait(240) == 1
         assert list(map(json.loads, wait_for(lambda: len(scan.out) >= len(expected) and scan.out))) == expected

@@ -259,7 +259,7 @@ from emberwatch.training.networks import recipe
 fit = recipe.fit_network
 def kept(*args, **options):
     network = fit(*args, **options)
-    weights = {{name: value.detach().contiguous() for name, value in network.named_parameters()}}
+    weights = {{name: value.detach().contiguous() for name, value in network.state_dict().items()}}
     weights["losses"] = recipe.torch.tensor([terms["label"] for terms in network.history])
     safetensors.torch.save_file(weights, "rank" + os.environ["RANK"])
     return network

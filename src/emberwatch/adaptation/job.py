@@ -26,6 +26,7 @@ from emberwatch.inference.model import (
     pack_branches,
     save_model,
 )
+from emberwatch.media.files import PathLike
 from emberwatch.media.sources import DEFAULT_FPS, Inputs, Item, check_fps, find_items, shots
 from emberwatch.progress import track
 from emberwatch.results import FIRE, Failure, Result
@@ -53,12 +54,12 @@ class Adaptation:
 
 def adapt(
     footage: Inputs,
-    out: str | os.PathLike[str],
+    out: PathLike,
     *,
     model: ModelLike = None,
     no_fire: bool = False,
     false_alarm_budget: float = 0.01,
-    labels: str | os.PathLike[str] | None = None,
+    labels: PathLike | None = None,
     fps: float = DEFAULT_FPS,
     seed: int = 0,
 ) -> Adaptation:

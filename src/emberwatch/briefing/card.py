@@ -36,8 +36,8 @@ class Recording:
         return self.flight.poses if self.flight else []
 
 
-def read_card(inputs: Sequence[Path]) -> tuple[list[Recording], list[Failure]]:
-    """Read the metadata of all inputs, and no pixels yet."""
+def read_card(inputs: Sequence[Path], dem: Path | None = None) -> tuple[list[Recording], list[Failure]]:
+    """Read the metadata of all inputs, and no pixels yet. A terrain file among them is not a photo."""
     subtitles: dict[Path, Path] = {}
     items: dict[str, Item] = {}
     for path in inputs:
@@ -45,7 +45,8 @@ def read_card(inputs: Sequence[Path]) -> tuple[list[Recording], list[Failure]]:
         subtitles |= {file.resolve().with_suffix(""): file for file in found}
         if path not in found:
             items |= {i.name: i for i in find_items(path) if not (found and i.name == str(path))}
-    entries = [entry for item in items.values() for entry in _read_item(item, subtitles)]
+    kept = [item for item in items.values() if not (dem and Path(item.name).resolve() == dem.resolve())]
+    entries = [entry for item in kept for entry in _read_item(item, subtitles)]
     for file in subtitles.values():
         try:
             entries.append(Recording(str(file), None, read_subtitles(file)))

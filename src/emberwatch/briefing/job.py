@@ -1,6 +1,5 @@
 """A brief from end to end."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +14,11 @@ from emberwatch.briefing.weather import OPEN_METEO, Weather, fetch_weather
 from emberwatch.errors import EmberwatchError
 from emberwatch.inference.model import ModelLike, load_fire_model
 from emberwatch.inference.views import Detail, parse_detail
+from emberwatch.media.files import PathLike, listed
 from emberwatch.media.poses import is_position
 from emberwatch.media.sources import DEFAULT_FPS, check_fps
 from emberwatch.report.folder import make_way
 from emberwatch.results import Failure
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def brief(
     detail = None if detail is None else parse_detail(detail)
     if takeoff and not (dem and is_position(*takeoff)):
         raise EmberwatchError("the take-off point must be a latitude and a longitude, and needs a terrain file")
-    recordings, failures = read_card(list(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs)))
+    recordings, failures = read_card(list(map(Path, listed(inputs))), Path(dem) if dem else None)
     sites = [Site(members, Path(dem) if dem else None, takeoff) for members in by_site(recordings)]
     if dem and sites and all(site.terrain.is_level for site in sites):
         where = f"{sites[0].frame.latitude:.4f}, {sites[0].frame.longitude:.4f}"

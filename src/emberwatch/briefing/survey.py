@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -138,6 +139,7 @@ def scan_flight(
     """Scan every photo and video, and fill in the survey."""
     site_of = {recording.name: site for site in survey.sites for recording in site.recordings}
     cameras: dict[tuple[str, float | None], Camera] = {}
+    shown = Counter[bool]()
 
     def located() -> Iterator[tuple[Detail, Shot]]:
         for recording in track([one for one in recordings if one.item], "Scanning"):
@@ -167,10 +169,8 @@ def scan_flight(
                 smallest_m = smallest_found_m(model.spec.tiling, camera, chosen)
                 site.photos.append(Photo(result, camera.pose, camera.xy, _footprint(camera), smallest_m, camera.limit))
             else:
-                shown = sum(
-                    FIRE in one.labels or FIRE not in result.labels for one, picture in survey.unplaced if picture
-                )
-                worth = result.labels and shown < _MOST_UNPLACED_PICTURES
+                shown[FIRE in result.labels] += bool(result.labels)
+                worth = result.labels and shown[FIRE in result.labels] <= _MOST_UNPLACED_PICTURES
                 picture = thumbnail(annotate(seen.frame.pixels, result, longest_px=480)) if worth else None
                 survey.unplaced.append((replace(result, heatmaps={}), picture))
 

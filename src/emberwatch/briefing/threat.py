@@ -16,6 +16,8 @@ LEAST_WIND_KMH, MOST_MOISTURE_PERCENT, HALF_ANGLE_DEG = 30, 10, 30
 _CALM_KMH, _STEEPEST_DEG, _NOTABLE_SLOPE_DEG = 3, 30, 3
 _DOWNWIND, _FLANK, _PERSON = 5, 2, 2
 """How many times nearer a thing counts, in the ranking."""
+_FIRES_TRIED = 6
+"""Each thing is weighed against this many of the nearest fires, and as many of the nearest upwind of it."""
 _POINTS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 
@@ -103,8 +105,14 @@ def rank(things: Sequence[Thing], fires: Sequence[Thing], weather: Weather, terr
         elif not fires:
             threats.append(Threat(thing, ("No fire has a place on the ground, so there is no distance to give.",)))
         else:
-            distances_m = np.linalg.norm(fires_xy - thing.place.xy, axis=1)
-            near = np.flatnonzero(distances_m <= 8 * _DOWNWIND * (distances_m.min() + 50))
+            steps = thing.place.xy - fires_xy
+            distances_m = np.linalg.norm(steps, axis=1)
+            downwind = steps @ towards(downwind_deg(weather) or 0) >= distances_m * math.cos(
+                math.radians(HALF_ANGLE_DEG)
+            )
+            near = np.union1d(
+                *(np.argsort(d)[:_FIRES_TRIED] for d in (distances_m, np.where(downwind, distances_m, np.inf)))
+            )
             each = [_threat(thing, fires[index], weather, terrain) for index in near.tolist()]
             threats.append(min(each, key=lambda threat: threat.weight))
     return sorted(threats, key=lambda threat: (threat.weight, threat.thing.label != "person", -threat.thing.score))

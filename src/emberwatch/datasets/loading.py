@@ -1,6 +1,5 @@
 """Telling what form labelled data has, and reading it."""
 
-import os
 from pathlib import Path
 
 from emberwatch.datasets.annotations import read_annotated, read_coco
@@ -15,13 +14,13 @@ from emberwatch.datasets.labelled import (
 )
 from emberwatch.datasets.manifest import MANIFEST_FILE, read_manifest
 from emberwatch.errors import DataError
-from emberwatch.media.files import PICTURE_SUFFIXES, walk
-from emberwatch.results import FIRE
+from emberwatch.media.files import PICTURE_SUFFIXES, PathLike, walk
+from emberwatch.results import FIRE, FIRE_SIGNS
 
 _NOTHING = {"none", "neutral", "normal", "negative", "background", *NO_FIRE_NAMES}
 
 
-def load_dataset(data: str | os.PathLike[str] | Dataset) -> Dataset:
+def load_dataset(data: PathLike | Dataset) -> Dataset:
     """Read a CSV manifest, class folders, or a dataset of YOLO, VOC or COCO boxes."""
     if isinstance(data, Dataset):
         return data
@@ -52,12 +51,14 @@ def _read_folder(root: Path) -> Dataset:
     fire = [fire_by_folder(picture, root) for picture in pictures]
     if set(fire) != {True, False} and (annotated := read_annotated(root, pictures)):
         return annotated
-    samples = []
+    samples, has_no_fire = [], False in fire
     for picture, burning in zip(pictures, fire, strict=True):
         parts = picture.relative_to(root).parts
         classes = [" ".join(part.casefold().split()) for part in parts[:-1] if letters(part) not in SPLITS]
         if not classes:
             raise DataError(f"{picture} is in no class folder, such as 'fire' or 'no_fire'")
+        if burning is None and has_no_fire and classes[0] not in FIRE_SIGNS:
+            raise DataError(f"{picture} is in neither a 'fire' nor a 'no_fire' folder")
         shown = {FIRE: burning} if burning is not None else {classes[0]: letters(classes[0]) not in _NOTHING}
         samples.append(Sample(picture, shown, "/".join(parts), split=split_named_in(parts[:-1])))
     return from_sightings(samples, exhaustive=False) if None in fire else Dataset((FIRE,), tuple(samples))

@@ -91,8 +91,8 @@ def _tags(cells: Iterable[str]) -> dict[str, list[str]]:
     if all(len(found) == 1 for found in tags.values()):
         known = {*_STANDARD, *(tag for (tag,) in tags.values())}
         tags = {cell: tag.split() if set(tag.split()) <= known else [tag] for cell, (tag,) in tags.items()}
-    nothing = {"", "none", *NO_FIRE_NAMES}
-    return {cell: [t for t in found if t.isdigit() or letters(t) not in nothing] for cell, found in tags.items()}
+    nothing = {"none", *NO_FIRE_NAMES}
+    return {cell: [t for t in found if t and letters(t) not in nothing] for cell, found in tags.items()}
 
 
 def write_manifest(dataset: Dataset, folder: Path) -> Path:

@@ -1,7 +1,6 @@
 """Scoring a model against labelled pictures, through the same path as a scan."""
 
 import math
-import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from emberwatch.errors import DataError
 from emberwatch.evaluation.report import findings_of
 from emberwatch.inference.model import ModelLike, load_model
 from emberwatch.inference.views import DEFAULT_DETAIL, Detail
+from emberwatch.media.files import PathLike
 from emberwatch.metrics.classification import Counts, group_intervals, label_metrics, multilabel_metrics
 from emberwatch.progress import track
 from emberwatch.results import Failure, Result
@@ -62,12 +62,12 @@ class Evaluation:
 
 
 def evaluate(
-    data: str | os.PathLike[str] | Dataset,
+    data: PathLike | Dataset,
     *,
     model: ModelLike = None,
     split: str | None = None,
     detail: Detail = DEFAULT_DETAIL,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
 ) -> Evaluation:
     """Scan labelled pictures. `split` is train, val, test or all; by default test, if the data has any.
 

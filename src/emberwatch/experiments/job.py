@@ -1,7 +1,6 @@
 """Running one of the papers' experiments by name."""
 
 import itertools
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from emberwatch.experiments.lab import Lab
 from emberwatch.experiments.scenes import BACKBONES, ablation, compare_backbones
 from emberwatch.experiments.tasks import BASELINES, CHALLENGING, EVERY_METHOD, Tasks
 from emberwatch.experiments.transfer import COMPARED, experiment_1, experiment_2
+from emberwatch.media.files import PathLike
 from emberwatch.report.findings import Findings
 from emberwatch.results import FIRE
 from emberwatch.training.devices import pick_device
@@ -24,8 +24,8 @@ EXPERIMENTS = ("experiment-1", "experiment-2", "backbones", "ablation")
 
 def reproduce(
     experiment: str,
-    data: str | os.PathLike[str] | Dataset,
-    out: str | os.PathLike[str],
+    data: PathLike | Dataset,
+    out: PathLike,
     *,
     domains: Sequence[str] = (),
     target: str | None = None,
@@ -33,7 +33,7 @@ def reproduce(
     methods: Sequence[str] = (),
     backbone: str | None = None,
     compare: Sequence[str] | None = None,
-    weights: Mapping[str, str | os.PathLike[str]] = {},
+    weights: Mapping[str, PathLike] = {},
     tune: str | None = None,
     steps: int | None = None,
     epochs: int | None = None,

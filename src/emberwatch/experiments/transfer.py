@@ -13,6 +13,7 @@ from emberwatch.experiments.lab import Outcome, budget, mean_and_spread
 from emberwatch.experiments.tasks import BASELINES, Task, Tasks
 from emberwatch.report import charts
 from emberwatch.report.findings import Findings, Section
+from emberwatch.report.text import counted
 from emberwatch.training.networks.backbone import short_name
 from emberwatch.training.networks.feeds import SIXFOLD
 from emberwatch.training.networks.settings import ON_SOURCE, ON_TARGET, Settings
@@ -54,11 +55,13 @@ def experiment_1(
         versus = ["-", "-"] if gains is None else [f"{gains.mean():+.1f}", f"{gains.min():+.1f}"]
         means.append([method, *(cell(percent(method, metric).mean(0)) for metric in metrics), *versus])
     header = ["Method", "Accuracy", "Balanced", "Recall", "False alarms", "Points over the source", "Worst task"]
-    note = f"{settings.backbone}. {budget(settings)} Percent, as the mean ± standard error of {seeds} seeds. "
+    note = (
+        f"{settings.backbone}. {budget(settings)} Percent, as the mean ± standard error of {counted(seeds, 'seed')}. "
+    )
     return Findings(
         "Experiment I: transfer between domains",
         [
-            Section(f"Mean of {len(chosen)} tasks", note + _OTHER_DATA * (not is_papers), [header, *means]),
+            Section(f"Mean of {counted(len(chosen), 'task')}", note + _OTHER_DATA * (not is_papers), [header, *means]),
             Section("Accuracy on each task", table=grid),
             _sizes(chosen),
             *_maps(shown, {method: runs[method][chosen.index(shown)][0] for method in methods}),
@@ -111,7 +114,8 @@ def experiment_2(
             ]
             table.append([", ".join(filter(None, key)), *cells, *[theirs.get(key, "")] * bool(theirs)])
         note = (
-            f"{budget(settings)} λ = {settings.trade_off} for DSAN. The mean ± standard error of {seeds} seeds. "
+            f"{budget(settings)} λ = {settings.trade_off} for DSAN. "
+            f"The mean ± standard error of {counted(seeds, 'seed')}. "
             "The colour classifier and the supervised rows learn from the target's labels."
         )
         sections.append(Section(f"Scored on {test}", " ".join([note, *missing, _OTHER_DATA * (not theirs)]), table))

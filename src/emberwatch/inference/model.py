@@ -21,6 +21,7 @@ from emberwatch.inference.adapter import Adapter
 from emberwatch.inference.calibration import Calibration
 from emberwatch.inference.runtime import Graph, Runner
 from emberwatch.inference.views import Tiling
+from emberwatch.media.files import PathLike
 from emberwatch.results import AT_RISK, FIRE, FIRE_SIGNS, Pixels
 
 FORMAT_VERSION = 2
@@ -119,7 +120,7 @@ class Model:
         return _read_checked(self.folder, self.spec, name)
 
 
-ModelLike = Model | str | os.PathLike[str] | None
+ModelLike = Model | PathLike | None
 
 
 @cache

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
 
+PathLike = str | os.PathLike[str]
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
     | {".heic", ".heif", ".hif", ".avif"}
@@ -15,6 +16,11 @@ VIDEO_SUFFIXES = frozenset(
 )
 OUTPUT_MARKER = ".emberwatch-output"
 """Marks a folder of annotated copies, which a scan of the folder above it must not read again."""
+
+
+def listed(paths: PathLike | Sequence[PathLike]) -> list[str]:
+    """One path or several, as a list."""
+    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
 
 
 def walk(folder: Path, suffixes: Set[str], on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:

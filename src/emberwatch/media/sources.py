@@ -11,11 +11,11 @@ import numpy as np
 from PIL import Image
 
 from emberwatch.errors import EmberwatchError, MediaError
-from emberwatch.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, walk
+from emberwatch.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, PathLike, walk
 from emberwatch.media.pictures import Decoder, from_memory, is_still, read_picture
 from emberwatch.results import Failure
 
-Source = str | os.PathLike[str] | np.ndarray | Image.Image
+Source = PathLike | np.ndarray | Image.Image
 Inputs = Source | Iterable[Source]
 DEFAULT_FPS = 1.0
 _UNREAD_SUFFIXES = frozenset({".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".jxl"})

@@ -11,13 +11,12 @@ from pathlib import Path
 from emberwatch.errors import EmberwatchError, MissingExtraError
 from emberwatch.inference.model import Model, ModelLike, load_model
 from emberwatch.inference.views import DEFAULT_DETAIL, Detail, parse_detail
+from emberwatch.media.files import PathLike
 from emberwatch.media.pictures import Decoder
 from emberwatch.media.sources import DEFAULT_FPS, Inputs, Item, Shot, check_fps, find_items, shots
 from emberwatch.progress import track
 from emberwatch.results import Failure, Result
 from emberwatch.scanning.local import Finished, scan_files, scan_shots
-
-PathLike = str | os.PathLike[str]
 
 
 def scan(

@@ -106,6 +106,8 @@ def fit(
             torch.save(state, draft := checkpoint.with_suffix(".draft"))
             draft.replace(checkpoint)
             saved_at = time.monotonic()
+    for statistic in network.buffers() if ranks > 1 else ():
+        torch.distributed.broadcast(statistic, 0)
     network.eval()
     return history
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from emberwatch.errors import EmberwatchError, MediaError
 from emberwatch.inference.model import Model, load_fire_model
+from emberwatch.media.files import PathLike, listed
 from emberwatch.report.text import counted
 from emberwatch.results import Failure
 from emberwatch.watching.camera import WatchedCamera
@@ -27,7 +28,6 @@ from emberwatch.watching.replay import Score, replay
 from emberwatch.watching.review import Review
 from emberwatch.watching.sources import TIMEOUT_S, captures_of
 
-PathLike = str | os.PathLike[str]
 _log = logging.getLogger(__name__)
 
 
@@ -94,9 +94,8 @@ def watch(
 
     A replay sends nothing to any receiver, and keeps its state only where `state` is given.
     """
-    listed = [os.fspath(one) for one in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     defaults = {"model": model and os.path.abspath(model), "every_s": every_s, "detail": detail}
-    settings = load_config(Path(config) if config else None, listed, fire_from_s=fire_from_s, **defaults)
+    settings = load_config(Path(config) if config else None, listed(sources), fire_from_s=fire_from_s, **defaults)
     if replay and (live := [camera.name for camera in settings.camera if not isinstance(camera.source, Path)]):
         raise EmberwatchError(f"a replay takes files and folders, and {live[0]!r} is a live camera")
     return Watch(

@@ -1,6 +1,5 @@
 """Putting the server together, and running it."""
 
-import os
 import socket
 import sys
 from importlib.metadata import version
@@ -13,13 +12,13 @@ from fastapi.staticfiles import StaticFiles
 
 from emberwatch.errors import EmberwatchError
 from emberwatch.inference.model import ModelLike, load_model
+from emberwatch.media.files import PathLike
 from emberwatch.watching.config import DEFAULT_STATE
 from emberwatch.web import cameras, health, uploads
 from emberwatch.web.guard import COOKIE, Guard, cookie_for, is_loopback
 
 _CONSOLE = Path(__file__).with_name("console")
 _SHORTEST_TOKEN = 12
-PathLike = str | os.PathLike[str]
 
 
 def create_app(
