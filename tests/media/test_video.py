@@ -1,10 +1,12 @@
+import av
 import numpy as np
 import pytest
 from fixtures import DATA, needs_data, write_video
 
 from emberwatch.errors import MediaError
 from emberwatch.media.pictures import full_size
-from emberwatch.media.video import read_video
+from emberwatch.media.sampling import Sampler
+from emberwatch.media.video import read_video, upright
 
 
 def times(path, fps):
@@ -62,3 +64,36 @@ def test_real_clips_read_to_their_end():
     for clip in clips:
         found = times(clip, 1)
         assert [int(time_s) for time_s in found] == list(range(len(found)))
+
+
+@pytest.mark.parametrize(
+    ("codec", "suffix", "settings"),
+    [
+        ("h264", "mp4", "keyint=13:bframes=3"),
+        ("h264", "mkv", "keyint=10:open-gop=1:b-adapt=0"),
+        ("h264", "mp4", "keyint=20:intra-refresh=1"),
+        ("h264", "mp4", "keyint=999:bframes=0"),
+        ("hevc", "mp4", "keyint=12:open-gop=0:log-level=none"),
+        ("hevc", "mp4", "keyint=12:b-adapt=0:open-gop=1:log-level=none"),
+        ("hevc", "mkv", "keyint=25:open-gop=0:log-level=none"),
+    ],
+)
+def test_decoding_only_what_is_needed_gives_the_very_same_frames(codec, suffix, settings, tmp_path):
+    texture = np.random.default_rng(0).integers(256, size=(16, 130, 3), dtype=np.uint8).repeat(4, 0).repeat(4, 1)
+    with av.open(str(path := tmp_path / f"a.{suffix}"), "w") as container:
+        options = {"x264-params" if codec == "h264" else "x265-params": settings}
+        stream = container.add_stream(codec, 10, options, width=64, height=64)
+        for step in range(400):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(texture[:, step : step + 64].copy())))
+        container.mux(stream.encode())
+    if "open-gop=1" in settings:  # As a tool that cuts without encoding leaves it.
+        with av.open(str(path)) as whole, av.open(str(path := tmp_path / "cut.mkv"), "w") as cut:
+            copy, packets = cut.add_stream_from_template(whole.streams.video[0]), list(whole.demux(video=0))[:-1]
+            for packet in packets[[n for n, one in enumerate(packets) if one.is_keyframe][1] :]:
+                packet.stream = copy
+                cut.mux(packet)
+    for fps in (0.028, 0.3, 1, 2.7, 7, 100):
+        with av.open(str(path)) as container:
+            every = Sampler(container.streams.video[0], fps).by_decoding_all(container.demux(video=0))
+            expected = [(round(time_s, 3), upright(frame, 1, full_size).pixels.tobytes()) for time_s, frame in every]
+        assert [(time_s, decode(full_size).pixels.tobytes()) for time_s, decode in read_video(path, fps)] == expected

@@ -87,6 +87,14 @@ def test_zones_belong_to_a_view_of_a_patrol_and_are_suspended_in_others(tmp_path
     assert again.stdout == "" and "knows 'ptz' already" in again.stderr
 
 
+def test_one_picture_that_is_fetched_often_is_not_persistence(tmp_path):
+    for poll in range(18):
+        pixels = noisy(scene(plume_x=300 if poll // 3 == 4 else None), poll // 3)
+        Image.fromarray(pixels).save(tmp_path / f"{START + 20 * poll}_-09000.jpg")
+    assert "fire" in next(emberwatch.scan(tmp_path / f"{START + 240}_-09000.jpg")).labels
+    assert not story(emberwatch.watch(tmp_path, replay=True))
+
+
 def test_it_watches_at_night(tmp_path):
     night = scene() // 6
     burning = night.copy()

@@ -1,6 +1,5 @@
 """Sampling the frames of a video file by their presentation times."""
 
-import math
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
@@ -14,6 +13,7 @@ from av.container import InputContainer
 
 from emberwatch.errors import MediaError
 from emberwatch.media.pictures import Decoder, Frame, Need, check_size
+from emberwatch.media.sampling import Sampler
 from emberwatch.results import Pixels
 
 # Playlists and similar formats make FFmpeg open the addresses that they name; containers do not.
@@ -57,45 +57,19 @@ def _sample(container: InputContainer, fps: float) -> Iterator[tuple[float, Deco
     if stream.width:
         check_size((stream.width, stream.height))
     stream.thread_type = "AUTO"
-    period_s = 1 / float(stream.guessed_rate or stream.average_rate or 25)
-    aspect = float(stream.sample_aspect_ratio or 1)
-    clock, slot, damaged = _Clock(period_s), -1, 0
-    for packet in container.demux(stream):
-        damaged += packet.is_corrupt
-        try:
-            frames = packet.decode()
-        except av.InvalidDataError:
-            damaged += 1
-            continue
-        for frame in frames:
-            time_s = clock.place(frame.time)
-            if (due := math.floor(time_s * fps + 1e-4)) > slot:
-                slot = due
-                yield round(time_s, 3), partial(upright, frame, aspect)
-    if slot < 0:
+    aspect, sampler, found = float(stream.sample_aspect_ratio or 1), Sampler(stream, fps), False
+    timed = stream.codec_context.name in ("h264", "hevc") and container.format.name.startswith(("mov", "matroska"))
+    for time_s, frame in (sampler.by_packet_times if timed else sampler.by_decoding_all)(container.demux(stream)):
+        found = True
+        yield round(time_s, 3), partial(upright, frame, aspect)
+    if not found:
         raise MediaError("the video has no frame that can be decoded")
+    clock, damaged = sampler.clock, sampler.damaged
     declared_s = _declared_length_s(container, stream)
     if declared_s - clock.now_s > _SHORTFALL_S + 2 * clock.longest_step_s and not _ends_whole(container, stream):
         raise MediaError(f"the file ends early: at {clock.now_s:.1f} s of {declared_s:.1f} s")
     if damaged:
         raise MediaError(f"the video is damaged or cut off: {damaged} of its packets could not be decoded")
-
-
-class _Clock:
-    """Seconds since the first frame. It runs on where timestamps are missing or start again."""
-
-    def __init__(self, period_s: float) -> None:
-        self._period_s, self._offset_s = period_s, math.nan
-        self.now_s, self.longest_step_s = -period_s, period_s
-
-    def place(self, stamp_s: float | None) -> float:
-        following_s = self.now_s + self._period_s
-        if stamp_s is not None and not stamp_s + self._offset_s > self.now_s - 1:
-            self._offset_s = following_s - stamp_s
-        time_s = following_s if stamp_s is None else max(stamp_s + self._offset_s, self.now_s)
-        self.longest_step_s = max(self.longest_step_s, time_s - self.now_s)
-        self.now_s = time_s
-        return time_s
 
 
 def _declared_length_s(container: InputContainer, stream: av.VideoStream) -> float:

@@ -53,11 +53,12 @@ def quantise(graph: onnx.ModelProto, views: Sequence[Pixels], *, transformer: bo
     Weights use 7 bits: on a CPU without VNNI, sums of full 8-bit products overflow.
     """
     weights = {tensor.name for tensor in graph.graph.initializer}
-    in_float = [
-        node.name
-        for node in graph.graph.node
-        if transformer and (node.op_type == "Conv" or (node.op_type == "MatMul" and node.input[1] not in weights))
-    ]
+    if transformer:
+        kept = [
+            n for n in graph.graph.node if n.op_type == "Conv" or (n.op_type == "MatMul" and n.input[1] not in weights)
+        ]
+    else:  # One scale for all that DenseNet joins together would ruin it, so only what a convolution reads is int8.
+        kept = [node for node in graph.graph.node if node.op_type not in ("Conv", "Relu")]
     settings = nncf.AdvancedQuantizationParameters(
         overflow_fix=nncf.OverflowFix.ENABLE,
         disable_bias_correction=transformer,
@@ -68,8 +69,9 @@ def quantise(graph: onnx.ModelProto, views: Sequence[Pixels], *, transformer: bo
             graph,
             nncf.Dataset([{graph.graph.input[0].name: view[None]} for view in views]),
             model_type=nncf.ModelType.TRANSFORMER if transformer else None,
+            preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(views),
-            ignored_scope=nncf.IgnoredScope(names=in_float),
+            ignored_scope=nncf.IgnoredScope(names=[node.name for node in kept], validate=False),
             advanced_parameters=settings,
         )
     return quantised

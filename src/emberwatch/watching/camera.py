@@ -81,8 +81,12 @@ class WatchedCamera:
     def save(self) -> None:
         """Store the status, with the settings that the console shows."""
         fixed = [zone.model_dump() for zone in self.settings.ignore]
-        lacks = self.model.lacks
-        about = {"frame_time": self.frame_time, "model": self.model.spec.name, "lacks": lacks, "fixed_zones": fixed}
+        about = {
+            "frame_time": self.frame_time,
+            "model": self.model.spec.name,
+            "lacks": self.model.lacks,
+            "fixed_zones": fixed,
+        }
         self._store.save_camera(self.name, self.status() | about)
 
     def go_blind(self, time: float, blindness: Blindness) -> list[Event]:
@@ -100,13 +104,14 @@ class WatchedCamera:
         blindness, events = self.sight.judge(time, look.digest, result.cannot_see), []
         if blindness:
             events = self.go_blind(time, blindness)
-        elif self.blind and not result.cannot_see and not (self.sight.repeats and self.blind == FROZEN):
+        elif self.blind and not result.cannot_see and (self.sight.is_changing or self.blind != FROZEN):
             self.blind = self.reason = None
             events = self._told([Event("recovered", self.name, time)])
         signs = [region for region in result.regions if region.label in (FIRE, *FIRE_SIGNS)]
         # A picture that is unusable, or seen before, is no news that a fire is out; a sure fire in it still counts.
         stale = result.cannot_see or self.sight.repeats
-        if not stale or any(region.score >= _SURE for region in signs):
+        sure = any(region.score >= _SURE for region in signs) and not self.sight.is_between_pictures(time)
+        if sure or not stale:
             events += self._track(look)
         if events or abs(time - self._previewed_at) >= _PREVIEW_EVERY_S:
             self._previewed_at = time

@@ -28,6 +28,15 @@ class Sight:
         """How often the picture changes."""
         return sorted(self._gaps_s)[len(self._gaps_s) // 2] if self._gaps_s else None
 
+    @property
+    def is_changing(self) -> bool:
+        """Whether the latest picture differs from an earlier one."""
+        return bool(self._gaps_s) and not self.repeats
+
+    def is_between_pictures(self, time: float) -> bool:
+        """Whether a repeat comes only of asking more often than the camera takes pictures."""
+        return bool(self.repeats) and len(self._gaps_s) >= 3 and time - self._changed_at < 1.5 * (self.usual_gap_s or 0)
+
     def judge(self, time: float, digest: bytes, cannot_see: str | None) -> Blindness | None:
         """Take the next frame. One bad frame alone is not blindness."""
         if digest in self._digests:

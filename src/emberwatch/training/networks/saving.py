@@ -35,7 +35,7 @@ from emberwatch.training.networks.heads import NON_FIRE, Head
 
 _CALIBRATION_VIEWS, _REMEMBERED = 64, 1200
 _INT8_TOLERANCE = 0.03
-"""How far int8 may move the scores, on average. Some networks, MobileNets among them, do not survive it."""
+"""How far int8 may move the scores, on average."""
 _log = logging.getLogger(__name__)
 
 
