@@ -66,6 +66,14 @@ class Tasks:
                     raise DataError(f"{task.name}: {side} has no training picture {kind} fire")
         return task
 
+    def target_alone(self, task: Task) -> tuple["Tasks", Task]:
+        """The task in a lab without the source, whose features a supervised network has no use for."""
+        rows, lab = np.union1d(task.target, np.concatenate(list(task.tests.values()))), self.lab
+        dataset = replace(lab.dataset, samples=tuple(lab.dataset.samples[row] for row in rows))
+        tests = {name: np.searchsorted(rows, scored) for name, scored in task.tests.items()}
+        alone = Task(task.name, rows[:0], np.searchsorted(rows, task.target), tests, 0)
+        return Tasks(Lab(dataset, lab.folder.parent, lab.device)), alone
+
     def run(
         self,
         task: Task,
@@ -79,14 +87,10 @@ class Tasks:
         settings = replace(settings, method=method if method in METHODS else None)
         name = f"{task.name}, {method}, seed {settings.seed}"
         if method in BASELINES:
-            return self.lab.once(name, None, lambda _: self._baseline(task, method, task.source, settings.seed))
+            taught = task.source if len(task.source) else task.target
+            return self.lab.once(name, None, lambda _: self._baseline(task, method, taught, settings.seed))
         key = (settings, mapped, augmentation and augmentation.variants)
         return self.lab.once(name, key, lambda path: self._network(task, method, settings, path, mapped, augmentation))
-
-    def supervised_colours(self, task: Task, seed: int) -> Outcome:
-        """The colour classifier, taught with the target's own labels."""
-        name = f"{task.name}, colour-features on the target, seed {seed}"
-        return self.lab.once(name, None, lambda _: self._baseline(task, "colour-features", task.target, seed))
 
     @cached_property
     def _colours(self) -> np.ndarray:

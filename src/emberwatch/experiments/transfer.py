@@ -80,11 +80,11 @@ def experiment_2(
 ) -> Findings:
     """Fused sources to one target, beside supervised networks. `compared` has each one's weights file, or None."""
     task, backbone = tasks.between(sources, target), short_name(settings.backbone)
-    supervised, missing = {}, []
+    (own_tasks, own_task), supervised, missing = tasks.target_alone(task), {}, []
     for name, weights in compared.items():
         own = replace(settings, backbone=name.removesuffix("-augmented"), weights=weights)
         try:
-            tasks.lab.backbone(own)
+            own_tasks.lab.backbone(own)
         except EmberwatchError as error:
             _log.warning("%s is left out: %s", name, error)
             missing.append(f"Not run: {error}.")
@@ -93,14 +93,14 @@ def experiment_2(
     runs = {}
     for method in methods:
         if method == "colour-features":
-            runs[method, ""] = [tasks.supervised_colours(task, seed) for seed in range(seeds)]
+            runs[method, ""] = _seeded(own_tasks, own_task, method, settings, seeds, mapped=False)
         else:
             key = (method, "" if method in BASELINES else backbone)
             runs[key] = _seeded(tasks, task, method, settings, seeds, mapped=True)
     for name, own in supervised.items():
         varied = SIXFOLD if name.endswith("-augmented") else None
         runs["supervised", name] = [
-            tasks.run(task, ON_TARGET, replace(own, seed=seed), augmentation=varied) for seed in range(seeds)
+            own_tasks.run(own_task, ON_TARGET, replace(own, seed=seed), augmentation=varied) for seed in range(seeds)
         ]
     sections = []
     for test in task.tests:

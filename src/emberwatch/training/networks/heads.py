@@ -39,14 +39,14 @@ class Head(nn.Module):
 
 
 def bottleneck_head(channels: int) -> Head:
-    """The domain adaptation paper's: a bottleneck of 256, and a softmax over no fire and fire.
+    """The domain adaptation paper's: a linear bottleneck of 256, and a softmax over no fire and fire.
 
     That softmax and its cross-entropy depend on the two logits only through their difference, which
     a fixed last layer takes.
     """
     difference = nn.Linear(2, 1, bias=False).requires_grad_(False)
     difference.weight.copy_(torch.tensor([[-1.0, 1.0]]))
-    hidden = nn.Sequential(nn.Linear(channels, 256), nn.ReLU())
+    hidden = nn.Sequential(nn.Linear(channels, 256))  # A ReLU here would let a strong LMMD switch every unit off.
     return Head((FIRE,), hidden, nn.Sequential(nn.Linear(256, 2), difference), 256)
 
 
