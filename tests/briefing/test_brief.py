@@ -129,7 +129,10 @@ def test_the_detail_follows_the_height(flight):
 
 def test_a_terrain_file_that_does_not_fit_is_named(flight, tmp_path):
     far = write_photo(tmp_path / "far.jpg", marked("flame", 9, 9), (50_000, 0))
-    for dem, message in ((flight / "dem.tif", "no heights near the flight"), (far, "cannot be read as a GeoTIFF")):
+    for dem, message in (
+        (flight / "dem.tif", "no heights near the flight"),
+        (flight / "card/0a.jpg", "cannot be read as a GeoTIFF"),
+    ):
         with pytest.raises(EmberwatchError, match=message):
             emberwatch.brief(far, tmp_path, dem=dem)
 

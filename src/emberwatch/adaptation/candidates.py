@@ -15,7 +15,7 @@ from emberwatch.inference.runtime import RememberingGraph
 from emberwatch.results import FIRE
 from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, refusal, select
 from emberwatch.training.memory import Points
-from emberwatch.training.site import BROAD, NARROW, Lessons, fire_margins, fit_adapter
+from emberwatch.training.site import Lessons, fire_margins, fit_adapter
 
 UNCHANGED = "unchanged"
 _T = TypeVar("_T")
@@ -103,15 +103,17 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     drawings = draw_into(model, among(~held & (truth == 0)), _TAUGHT_DRAWINGS, TEACH, seed)
     drawn = [_lesson(points, 1, guessed=True) for points in drawn_points(model, drawings)]
 
-    def taught(
-        rows: np.ndarray, extra: Mapping[int, list[Lessons]], reach: Sequence[float] = BROAD
-    ) -> dict[int, Adapter]:
+    def taught(rows: np.ndarray, extra: Mapping[int, list[Lessons]], *, narrow: bool = False) -> dict[int, Adapter]:
         footage = _footage_lessons(site, np.where(rows, truth, np.nan))
         return {
             branch: adapter
             for branch in memory
             if (parts := footage.get(branch, []) + extra.get(branch, []))
-            and (adapter := fit_adapter(model.spec, branch, memory[branch][::2], Lessons.stack(parts), seed, reach))
+            and (
+                adapter := fit_adapter(
+                    model.spec, branch, memory[branch][::2], Lessons.stack(parts), seed, narrow=narrow
+                )
+            )
         }
 
     candidates = [trial.run(UNCHANGED, {})]
@@ -131,9 +133,9 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
             candidates.append(replace(full, card=replace(full.card, quiet_alarms=twin.card.quiet_alarms)))
             if not refusal(candidates[-1].card, candidates[0].card):
                 break  # Drawn fire adds sensitivity, which this site needs only to make up for a loss.
-    if 0 in (*site.corrections, *marks) and refusal(candidates[1].card, candidates[0].card):
+    if (site.unlearns or 0 in (*site.corrections, *marks)) and refusal(candidates[1].card, candidates[0].card):
         # A false alarm that looks much like fire can be unlearnt only for its near copies.
-        candidates.append(trial.run("footage, narrowly", taught(~held, {}, NARROW)))
+        candidates.append(trial.run("footage, narrowly", taught(~held, {}, narrow=True)))
     return Choice(candidates, candidates[select([candidate.card for candidate in candidates])], trial.drawings)
 
 

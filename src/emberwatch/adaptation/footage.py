@@ -16,6 +16,7 @@ from emberwatch.media.pictures import Frame
 from emberwatch.media.sources import Shot
 from emberwatch.results import FIRE, Failure, Result
 from emberwatch.training.memory import Points
+from emberwatch.training.site import fire_margins
 
 MAX_FRAMES = 3000
 """Longer footage is thinned evenly."""
@@ -139,6 +140,9 @@ def _marked_points(spec: ModelSpec, seen: Observation, mark: Mark) -> dict[int, 
         if closer.output in spec.fire_columns and inside(look, closer.tile)[peak]:
             found[CLOSER].append(view_point(*closer.job.result()[::2]))
     points = {branch: Points.stack(parts) for branch, parts in found.items()}
+    # A whole view that raises no alarm has nothing to unlearn, and lowering it would cost smoke elsewhere.
+    if WHOLE in points and not mark.fire and fire_margins(spec, WHOLE, points[WHOLE])[0] < 0:
+        del points[WHOLE]
     return {
         branch: replace(part, fire=np.full(len(part), mark.fire))[
             np.argsort(-part.logits[:, spec.fire_columns].max(axis=1))[: 1 if mark.fire else None]

@@ -35,7 +35,11 @@ def evaluate(
     if form is _Format.JSON:
         print(json.dumps(record, indent=2))
     else:
-        print(*(section.text() for section in metric_sections(record)), sep="\n\n")
+        overall, each = metric_sections(record)
+        print(f"{overall.title}; 95% intervals by group in brackets\n")
+        print(*(f"{name:<13} {value}" for name, value in overall.table[1:]), "", sep="\n")
+        for label, present, absent, *cells in each.table:
+            print(f"{printable(label):<13} {present:>7} {absent:>7}  " + "".join(f"{c:<21}" for c in cells).rstrip())
     if out:
         print(f"Report: {printable(str(out / 'report.html'))}", file=sys.stderr)
     finish(evaluation.failures)

@@ -21,8 +21,7 @@ if TYPE_CHECKING:
     from emberwatch.evaluation.job import Evaluation
 
 _MISTAKES, _PARTS, _PICTURE_PX = 24, 10, 480
-_PER_LABEL = {"recall": "Recall", "false_alarm_rate": "False alarms", "f1": "F1"}
-_PER_LABEL |= {"average_precision": "Average precision", "roc_auc": "ROC-AUC"}
+_PER_LABEL = ("recall", "false_alarm_rate", "f1", "average_precision", "roc_auc")
 
 
 def metric_sections(record: Mapping[str, Any]) -> list[Section]:
@@ -40,8 +39,8 @@ def metric_sections(record: Mapping[str, Any]) -> list[Section]:
     ]
     note = "In brackets are 95% intervals, from redrawing whole groups."
     return [
-        Section(f"{record['pictures']} pictures", note, [["Metric", "Value"], *overall]),
-        Section("Each label", table=[["Label", "Present", "Absent", *_PER_LABEL.values()], *each]),
+        Section(f"{record['pictures']} pictures", note, [["metric", "value"], *overall]),
+        Section("Each label", table=[["label", "present", "absent", *_PER_LABEL], *each]),
     ]
 
 

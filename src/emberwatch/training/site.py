@@ -16,7 +16,7 @@ from emberwatch.training.loop import Step, fit
 from emberwatch.training.memory import Points
 
 _PROTOTYPES = 96
-BROAD, NARROW = (5.0, 24.0), (16.0, 40.0)
+_BROAD, _NARROW = (5.0, 24.0), (16.0, 40.0)
 """The sharpness at which each prototype acts twice: on all that is roughly like it, and on its near copies."""
 _FIRE_MARGINS, _QUIET_MARGIN, _FALSE_ALARM_MARGIN = (1.5, 1.5, 5.5), 1.0, 3.0
 """How far from the threshold a lesson should end up; for fire, by branch."""
@@ -60,10 +60,13 @@ def fire_margins(spec: ModelSpec, branch: int, points: Points, adapter: Adapter 
 
 
 def fit_adapter(
-    spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, seed: int, sharpness: Sequence[float] = BROAD
+    spec: ModelSpec, branch: int, memory: Points, lessons: Lessons, seed: int, *, narrow: bool = False
 ) -> Adapter | None:
-    """Learn the lessons while moving the source's points as little as possible. None: nothing to learn."""
-    site, rng = lessons.points, np.random.default_rng(seed)
+    """Learn the lessons while moving the source's points as little as possible. None: nothing to learn.
+
+    A `narrow` adapter acts only on near copies, and only on the signs of fire that are near an alarm in them.
+    """
+    site, rng, sharpness = lessons.points, np.random.default_rng(seed), _NARROW if narrow else _BROAD
     # Prototypes go where the model is most wrong. Only one that is known to be a false alarm may lower
     # evidence: whatever else resembles a quiet view could be a faint fire.
     wrongness = np.where(site.fire, -1, 1) * fire_margins(spec, branch, site)
@@ -92,6 +95,8 @@ def fit_adapter(
     guessed = len(memory) + np.flatnonzero(lessons.guessed)
     layer = torch.nn.Linear(len(prototypes), len(spec.fire_columns), bias=False)
     torch.nn.init.zeros_(layer.weight)
+    is_near = (logits[len(memory) + chosen] * slopes + offsets > -_NEAR_ALARM).repeat(len(sharpness), 1).T
+    may_move = is_near | (direction > 0) | (not narrow)
 
     def shortfall(margins: Tensor) -> Tensor:
         """Zero for a point that is well on its own side, so that what is right already moves nothing."""
@@ -102,7 +107,7 @@ def fit_adapter(
     before = shortfall(logits * slopes + offsets)
 
     def losses(step: Step) -> dict[str, Tensor]:
-        layer.weight.data.clamp_(min=0)
+        layer.weight.data.clamp_(min=0).mul_(may_move)
         shift = layer(likeness * direction)
         margins = (logits + shift) * slopes + offsets
         errors = shortfall(margins)
@@ -118,5 +123,5 @@ def fit_adapter(
         return terms
 
     fit(layer, losses, torch.optim.Adam(layer.parameters(), 0.1), steps=120, seed=seed, mixed_precision=False)
-    weights[:, spec.fire_columns] = (layer.weight.detach().relu() * direction).numpy().T
+    weights[:, spec.fire_columns] = (layer.weight.detach().relu() * may_move * direction).numpy().T
     return adapter
