@@ -133,7 +133,7 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
             candidates.append(replace(full, card=replace(full.card, quiet_alarms=twin.card.quiet_alarms)))
             if not refusal(candidates[-1].card, candidates[0].card):
                 break  # Drawn fire adds sensitivity, which this site needs only to make up for a loss.
-    if (site.unlearns or 0 in (*site.corrections, *marks)) and refusal(candidates[1].card, candidates[0].card):
+    if 0 in (*site.corrections, *marks) and refusal(candidates[1].card, candidates[0].card):
         # A false alarm that looks much like fire can be unlearnt only for its near copies.
         candidates.append(trial.run("footage, narrowly", taught(~held, {}, narrow=True)))
     return Choice(candidates, candidates[select([candidate.card for candidate in candidates])], trial.drawings)
