@@ -1,6 +1,8 @@
 """Training a model from labelled pictures, by any recipe."""
 
+import logging
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,8 +10,8 @@ from pathlib import Path
 from emberwatch.adaptation.job import adapt
 from emberwatch.datasets.labelled import Dataset, check_learnable
 from emberwatch.datasets.loading import load_dataset
-from emberwatch.errors import EmberwatchError, choose
-from emberwatch.inference.model import Model, ModelLike, check_free, load_model
+from emberwatch.errors import DataError, EmberwatchError, choose
+from emberwatch.inference.model import TRAINING, Model, ModelLike, check_free, load_model
 from emberwatch.media.files import PathLike, listed
 from emberwatch.media.sources import DEFAULT_FPS, find_items, shots
 from emberwatch.results import FIRE
@@ -21,6 +23,7 @@ from emberwatch.training.patches.extension import add_labels
 from emberwatch.training.patches.recipe import train_patches
 
 RECIPES = ("default", "multilabel", *METHODS, ON_SOURCE, ON_TARGET)
+_log = logging.getLogger(__name__)
 
 
 def train(
@@ -86,7 +89,7 @@ def train(
             else:
                 start = load_model(None if add_to == "bundled" else add_to)
                 model = add_labels(start, dataset, first, folds=folds, seed=seed)
-            return adapt(_footage_paths(footage), out, model=model, seed=seed).model if footage else model
+            return _adapted(model, footage, out, seed) if footage else model
 
     if add_to is not None:
         raise EmberwatchError("--add-to is for the default recipe")
@@ -119,6 +122,20 @@ def train(
         folds=folds,
         int8=int8,
     )
+
+
+def _adapted(model: Model, footage: Sequence[PathLike], out: Path, seed: int) -> Model:
+    """Footage that turns out to be of no use must not cost the user the training."""
+    try:
+        done = adapt(_footage_paths(footage), out, model=model, seed=seed)
+    except DataError as error:
+        shutil.copytree(model.folder, out, dirs_exist_ok=True)
+        raise DataError(f"{out} is trained, but not adapted: {error}") from error
+    shutil.copy(model.folder / TRAINING, out)
+    for failure in done.failures:
+        _log.warning("Cannot read %r: %s", failure.source, failure.error)
+    _log.info(done.conclusion)
+    return done.model
 
 
 def _footage_paths(footage: Sequence[PathLike]) -> Iterator[PathLike]:

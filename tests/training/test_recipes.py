@@ -34,7 +34,10 @@ def test_a_trained_model_scans_and_never_read_the_test_rows(manifest, tmp_path):
     safetensors.torch.save_file(timm.create_model(BACKBONE).state_dict(), tmp_path / "weights.safetensors")
     held = (tmp_path / "39.jpg").read_bytes()
     (tmp_path / "39.jpg").write_bytes(b"")
-    model = emberwatch.train(manifest, tmp_path / "model", backbone=BACKBONE, weights=tmp_path / "weights.safetensors")
+    options = {"backbone": BACKBONE, "weights": tmp_path / "weights.safetensors", "target": tmp_path / "0.jpg"}
+    with pytest.raises(DataError, match="is trained, but not adapted: adaptation needs at least 20"):
+        emberwatch.train(manifest, tmp_path / "model", **options)
+    model = emberwatch.load_model(tmp_path / "model")
     (tmp_path / "39.jpg").write_bytes(held)
     record = emberwatch.evaluate(manifest, model=model.folder).to_record()
     assert (record["pictures"], record["labels"]) == (10, ["fire"])
@@ -69,7 +72,8 @@ def test_a_loss_that_is_not_finite_stops_training_by_name():
 
 def test_an_added_label_is_learnt_and_the_others_do_not_change(scenes, drawn, tmp_path):
     day = emberwatch.load_dataset(scenes).where(lambda sample: sample.domain == "day")
-    model = emberwatch.train(day, tmp_path / "model", add_to="bundled")
+    model = emberwatch.train(day, tmp_path / "model", add_to="bundled", target=scenes.parent / "dusk")
+    assert len(model.training()["folds"]) == 3 and model.spec.made["adapted"]
     assert model.labels == ("fire", "flame", "smoke", "building", "person", "vehicle")
     assert emberwatch.evaluate(day, model=model).to_record()["per_label"]["vehicle"]["accuracy"] > 0.9
     for before, after in zip(
