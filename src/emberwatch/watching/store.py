@@ -66,7 +66,7 @@ class Store:
             if not version:
                 self.db.execute("PRAGMA journal_mode = WAL")
                 self.db.executescript(_SCHEMA)
-                (folder / OUTPUT_MARKER).touch()
+                (folder / PICTURES / OUTPUT_MARKER).touch()
             self.db.execute("PRAGMA foreign_keys = ON")
         except sqlite3.DatabaseError as error:
             raise EmberwatchError(f"cannot open {folder / DATABASE}: {error}") from error
