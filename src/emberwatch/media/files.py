@@ -20,7 +20,7 @@ OUTPUT_MARKER = ".emberwatch-output"
 
 def listed(paths: PathLike | Sequence[PathLike]) -> list[str]:
     """One path or several, as a list."""
-    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def walk(folder: Path, suffixes: Set[str], on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:
