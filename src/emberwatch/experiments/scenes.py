@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from PIL import Image, ImageDraw
 
 from emberwatch.datasets.folds import assign_folds
 from emberwatch.experiments.lab import Lab, Outcome, budget, mean_and_spread
@@ -16,10 +17,10 @@ from emberwatch.inference.regions import find_cam_regions
 from emberwatch.media.resizing import resize
 from emberwatch.metrics.classification import METRIC_NAMES, roc_auc
 from emberwatch.report import charts
-from emberwatch.report.annotation import annotate
+from emberwatch.report.annotation import colour_of, tint
 from emberwatch.report.findings import Findings, Section
 from emberwatch.report.pages import thumbnail
-from emberwatch.results import FIRE, Pixels, Result
+from emberwatch.results import FIRE, Pixels
 from emberwatch.training.networks.feeds import truth_of
 from emberwatch.training.networks.fitting import Network, fit_network
 from emberwatch.training.networks.gradcam import Explainer
@@ -86,14 +87,15 @@ def ablation(lab: Lab, settings: Settings, folds: int) -> Findings:
     """Train with and without each of transfer learning and augmentation, and score one held-out fold."""
     outputs, held = network_outputs(lab.dataset, multilabel=True), assign_folds(lab.dataset, folds) == 0
     truth, table, curves, heatmaps = truth_of(lab.dataset, outputs)[held], [], {}, []
-    shown = np.flatnonzero(held)[np.argsort(-np.nansum(truth, axis=1), kind="stable")[:3]].tolist()
+    labels = [label for label in outputs if label not in (FIRE, NON_FIRE)] or [FIRE]
+    shown = [(label, int(np.flatnonzero(held)[truth[:, outputs.index(label)].argmax()])) for label in labels]
     for name, (pretrained, augment) in _ABLATIONS.items():
         own = replace(settings, pretrained=pretrained, augment=augment)
         outcome = lab.once(f"{name}, fold 1 of {folds}", own, partial(_fold, lab, own, held, shown=shown))
         (found,) = fold_metrics(truth, np.array(outcome["scores"]), np.zeros(len(truth)))
         table.append([name, *(f"{found[key]:.4f}" for key in ("f1c", "f1o", "map", "hamming_loss"))])
         curves[name] = outcome["curves"]["label"]
-        heatmaps.append([(picture, name) for picture in outcome["heatmaps"]])
+        heatmaps.append([(picture, f"{name}: {caption}") for picture, caption in outcome["heatmaps"]])
     note = f"{settings.backbone}, on {len(truth)} held-out pictures. {budget(settings)} {_OTHER_DATA}"
     figure = (charts.lines(curves, "step", "training loss"), "Learning curves")
     return Findings(
@@ -105,7 +107,9 @@ def ablation(lab: Lab, settings: Settings, folds: int) -> Findings:
     )
 
 
-def _fold(lab: Lab, settings: Settings, held: np.ndarray, checkpoint: Path, shown: Sequence[int] = ()) -> Outcome:
+def _fold(
+    lab: Lab, settings: Settings, held: np.ndarray, checkpoint: Path, shown: Sequence[tuple[str, int]] = ()
+) -> Outcome:
     """Pictures are split first and varied afterwards, so no copy of a held-out picture is learnt from."""
     network, data = lab.start(settings, network_outputs(lab.dataset, multilabel=True))
     kept, title = checkpoint if network.backbone else None, settings.backbone
@@ -113,25 +117,23 @@ def _fold(lab: Lab, settings: Settings, held: np.ndarray, checkpoint: Path, show
     return {
         "scores": sigmoid(network.predict(data.views[held])[1]).tolist(),
         "curves": learning_curves(network.history),
-        "heatmaps": [_explained(lab, settings, network, lab.pixels().store[row]) for row in shown],
+        "heatmaps": [_explained(lab, settings, network, lab.pixels().store[row], label) for label, row in shown],
     }
 
 
 @torch.no_grad()
-def _explained(lab: Lab, settings: Settings, network: Network, pixels: Pixels) -> str:
+def _explained(lab: Lab, settings: Settings, network: Network, pixels: Pixels, label: str) -> tuple[str, str]:
+    """One label's heatmap and boxes, and a caption with its score."""
     backbone = (network.backbone or lab.backbone(settings)).cpu()
     logits, cams, _ = Explainer(backbone.pool, network.head.cpu())(backbone.maps(torch.tensor(pixels[None])))
-    scores, size_wh = dict(zip(network.head.outputs, logits[0].sigmoid().tolist(), strict=True)), (448, 448)
-    heatmaps = {
-        name: torch.nn.functional.interpolate(cam[None, None] + 1e-30, 56, mode="bilinear")[0, 0].numpy()
-        for name, cam in zip(scores, cams[0], strict=True)
-    }
-    heatmaps = {name: heat / heat.max() * scores[name] for name, heat in heatmaps.items()}
-    found = tuple(name for name, score in scores.items() if score >= 0.5 and name != NON_FIRE)
-    regions = tuple(r for name in found if name != FIRE for r in find_cam_regions(name, heatmaps[name], size_wh))
-    return thumbnail(
-        annotate(resize(pixels, size_wh), Result("", None, *size_wh, scores, found, regions, None, heatmaps))
-    )
+    column, size_wh = network.head.outputs.index(label), (448, 448)
+    score = float(logits[0, column].sigmoid())
+    heat = torch.nn.functional.interpolate(cams[:, column, None] + 1e-30, 56, mode="bilinear")[0, 0].numpy()
+    heat /= heat.max()
+    image = Image.fromarray(tint(resize(pixels, size_wh), 2 * heat, colour_of(label)))
+    for region in find_cam_regions(label, heat, size_wh) if score >= 0.5 else ():
+        ImageDraw.Draw(image).rectangle(region.box, outline=colour_of(label), width=3)
+    return thumbnail(image), f"{label} {score:.2f}"
 
 
 def _default_recipe(lab: Lab, outputs: Sequence[str], folds: int, weights: Path | None, _: Path) -> Outcome:
