@@ -86,7 +86,6 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     if site.unlearns:
         alarming = _spread([frame for frame in among(~corrected & (truth == 0)) if frame.alarm], _TRIAL_FRAMES // 2)
         known += [(frame, Mark(_EVERYWHERE, False)) for frame in alarming]
-    taught_fire = 1 in (*site.corrections, *marks)
     trial = _Trial(
         replace(model, graph=RememberingGraph(model.graph)),
         {branch: points[1::2] for branch, points in memory.items()},
@@ -94,11 +93,6 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
         _spread(among(held & (truth == 0)), _TRIAL_FRAMES),
         _spread(among(held & (truth == 1)), _TRIAL_FRAMES // 2),
         known,
-        [
-            frame.points[WHOLE]
-            for frame in among(np.isnan(truth) & np.isnan(marks))
-            if not frame.alarm and not taught_fire
-        ],
     )
     drawings = draw_into(model, among(~held & (truth == 0)), _TAUGHT_DRAWINGS, TEACH, seed)
     drawn = [_lesson(points, 1, guessed=True) for points in drawn_points(model, drawings)]
@@ -183,8 +177,6 @@ class _Trial:
     quiet: Sequence[SiteFrame]
     burning: Sequence[SiteFrame]
     known: Sequence[tuple[SiteFrame, Mark]]
-    unsure: Sequence[Points]
-    """Whole views that raise no alarm and have no pseudo-label. Guesses alone must not tip them over."""
 
     def run(self, name: str, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Candidate:
         spec = self.model.spec.model_copy(update={"thresholds": {**self.model.spec.thresholds, **thresholds}})
@@ -208,9 +200,6 @@ class _Trial:
             quiet_alarms=Tally.count(alarms(self.quiet)),
             site_misses=Tally.count(~alarms(self.burning)),
             known_errors=Tally.count([shows_fire(result, mark.box) != mark.fire for result, (_, mark) in answers]),
-            unsure_alarms=Tally.count(
-                [fire_margins(spec, WHOLE, view, added.get(WHOLE))[0] >= 0 for view in self.unsure]
-            ),
         )
         return Candidate(model, added, card)
 

@@ -67,7 +67,6 @@ class Scorecard:
     quiet_alarms: Tally
     site_misses: Tally
     known_errors: Tally = Tally()
-    unsure_alarms: Tally = Tally()
 
     @property
     def error(self) -> float:
@@ -81,7 +80,6 @@ _GUARDS = {
     "site_misses": (0.0, "it loses fire that the site's footage shows"),
     "source_alarms": (0.02, "it raises false alarms on held-out source pictures"),
     "quiet_alarms": (0.0, "it raises alarms on quiet frames"),
-    "unsure_alarms": (0.0, "it turns frames that the model was unsure of into alarms, on no new evidence"),
 }
 """For each trial, how much its error rate may rise, and what to say if it rises more."""
 

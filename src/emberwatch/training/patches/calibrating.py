@@ -22,7 +22,7 @@ class _Budget:
 
 _BUDGETS = {
     "flame": _Budget(0.004, 0.15),
-    "smoke": _Budget(0.01, 0.7, 0.15),
+    "smoke": _Budget(0.01, 0.35, 0.15),
     "person": _Budget(0.03, 0.5),
     "building": _Budget(0.01, context=0.5),
 }
