@@ -52,7 +52,7 @@ def jpeg(pixels):
 
 
 @contextmanager
-def http_server(answer, port=0):
+def http_server(answer, port=0, tls=None):
     """`answer` takes the request's handler, and returns a status and a body, or None if it has answered itself."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -72,6 +72,8 @@ def http_server(answer, port=0):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.handle_error = lambda *_: None
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:

@@ -1,5 +1,6 @@
 """Live sources. Each yields captures until its connection fails, and no error of theirs quotes an address."""
 
+import errno
 import logging
 import re
 import ssl
@@ -10,6 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import av
+import certifi
 import httpx
 
 from emberwatch.errors import MediaError
@@ -43,8 +45,10 @@ def captures_of(source: Address | Path, every_s: float | None, stop: threading.E
 
 
 def _rtsp(address: Address, stop: threading.Event) -> Iterator[tuple[float, partial]]:  # type: ignore[type-arg]
+    # Unless it is told to check, FFmpeg gives the password to whoever answers, with any certificate.
+    options = _RTSP_OPTIONS | {"tls_verify": "1", "ca_file": ssl.get_default_verify_paths().cafile or certifi.where()}
     try:
-        with av.open(address.url(with_login=True), options=_RTSP_OPTIONS, timeout=TIMEOUT_S) as stream:
+        with av.open(address.url(with_login=True), options=options, timeout=TIMEOUT_S) as stream:
             if not stream.streams.video:
                 raise MediaError("the stream has no video")
             for packet in stream.demux(video=0):
@@ -58,7 +62,8 @@ def _rtsp(address: Address, stop: threading.Event) -> Iterator[tuple[float, part
     except av.ExitError:
         raise MediaError("the stream timed out") from None
     except av.FFmpegError as error:
-        raise MediaError(f"the stream failed ({error.strerror})") from None
+        doubt = ", or its certificate is not trusted" * (address.scheme == "rtsps" and error.errno == errno.EIO)
+        raise MediaError(f"the stream failed ({error.strerror}){doubt}") from None
     raise MediaError("the stream ended")
 
 
