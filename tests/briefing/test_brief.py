@@ -92,6 +92,12 @@ def test_without_a_usable_wind_there_are_rings_and_no_arrival_time(weather, flig
     assert "People: none detected" in done.summary
 
 
+def test_without_terrain_the_radius_allows_for_a_hill(by_colour, tmp_path):
+    write_photo(tmp_path / "a.jpg", marked("flame", 224, 224), height_m=100 + 25, pitch=-45)  # The ground is 25 m up.
+    ((flame, point),) = of_kind(emberwatch.brief(tmp_path, tmp_path / "out", model=by_colour).features, "flame")
+    assert 20 < np.linalg.norm(offset(*point) - (0, 100)) < flame["radius_m"]
+
+
 def test_smoke_is_placed_by_its_base_and_no_place_is_invented(by_colour, tmp_path):
     plume = marked("smoke", 224, 144, half=(10, 80))
     write_photo(tmp_path / "in/a.jpg", plume, pitch=-45)
@@ -110,12 +116,16 @@ def test_smoke_is_placed_by_its_base_and_no_place_is_invented(by_colour, tmp_pat
     assert "&lt;e&gt;.png" in done.page.read_text().partition("<h2>Not placed")[2] and not done.failures
 
 
-def test_a_video_is_placed_by_its_subtitles(by_colour, tmp_path):
+@pytest.mark.parametrize("embedded", [False, pytest.param(True, marks=needs("ffmpeg"))])
+def test_a_video_is_placed_by_its_subtitles(embedded, by_colour, tmp_path):
     write_video(tmp_path / "DJI_1.MP4", [marked("person", 224, 224 + 32 * (n // 10)) for n in range(30)])
-    cue = "{0}\n00:00:0{0},000 --> 00:00:09,000\n[focal_len: 34.60] [latitude: {2:.7f}] [longitude: {1:.7f}] "
+    cue = "{0}\n00:00:0{0},000 --> 00:00:0{0},900\n[focal_len: 34.60] [latitude: {2:.7f}] [longitude: {1:.7f}] "
     cue += "[rel_alt: 70.0] [gb_yaw: 0.0 gb_pitch: -90.0]\n\n"
     (tmp_path / "DJI_1.SRT").write_text("".join(cue.format(n, *position(0, 5 * n)) for n in range(3)))
-    done = emberwatch.brief(tmp_path, tmp_path / "out", model=by_colour)
+    if embedded:
+        join = ["ffmpeg", "-i", "DJI_1.MP4", "-i", "DJI_1.SRT", "-c:v", "copy", "-c:s", "mov_text", "both.mp4"]
+        subprocess.run(join, cwd=tmp_path, capture_output=True, check=True)
+    done = emberwatch.brief(tmp_path / "both.mp4" if embedded else tmp_path, tmp_path / "out", model=by_colour)
     ((person, point),), ((_, track),) = of_kind(done.features, "person"), of_kind(done.features, "track")
     assert person["sightings"] == 3 and np.linalg.norm(offset(*point)) < 1 and len(track) == 2
 

@@ -19,6 +19,8 @@ from emberwatch.errors import EmberwatchError
 
 REACH_M = 3000.0
 """Nothing is placed farther than this from the camera."""
+UNKNOWN_SLOPE = 0.15
+"""Ground without a known height is taken to rise or fall by up to this share of the distance."""
 _MOST_CELLS = 2000
 _SLOPE_RADIUS_M = 60
 

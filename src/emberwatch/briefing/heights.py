@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emberwatch.briefing.ground import Frame, Terrain
+from emberwatch.briefing.ground import UNKNOWN_SLOPE, Frame, Terrain
 from emberwatch.media.poses import Pose
 
 _NEARBY_M, _PLAUSIBLE_M = 300, 3
@@ -30,7 +30,10 @@ class Datum:
 def tie(poses: Sequence[Pose], frame: Frame, terrain: Terrain, home: tuple[float, float] | None) -> Datum:
     """For the poses of one flight. The drone's own altitude may be on any datum, so the terrain must bear it out."""
     if terrain.is_level:
-        return Datum(0, 3, "The ground is taken as level with the take-off point. On hills, places can be far off.")
+        # The ground under the drone is not that of take-off, which is taken to be as far off as the drone is high.
+        away_m = float(np.median([abs(pose.above_takeoff_m or 0) for pose in poses]))
+        how = "The ground is taken as level with the take-off point. On hills, places can be far off."
+        return Datum(0, _PLAUSIBLE_M + UNKNOWN_SLOPE * away_m, how)
     if home and terrain.covers(home_xy := frame.to_xy(*home)):
         height_m = float(terrain.height_at(home_xy))
         return Datum(height_m, 2, f"Heights are from the take-off point, which is at {height_m:.0f} m on the terrain.")

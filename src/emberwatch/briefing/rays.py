@@ -5,15 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from emberwatch.briefing.ground import REACH_M, Terrain, bearing_of, towards
+from emberwatch.briefing.ground import REACH_M, UNKNOWN_SLOPE, Terrain, bearing_of, towards
 from emberwatch.media.poses import Lens, Pose
 from emberwatch.media.resizing import Size
 
 _STEPS = 256
 _TILT_ERROR_DEG, _RTK_YAW_ERROR_DEG, _COMPASS_ERROR_DEG, _YAWS_DISAGREE_DEG = 1.0, 1.5, 5.0, 20.0
 _UNKNOWN_DISTORTION = 0.05
-_UNKNOWN_SLOPE = 0.15
-"""Ground without a known height is taken to rise or fall by up to this share of the distance."""
 
 
 def lens_rays(lens: Lens, shares_xy: np.ndarray, size_wh: Size) -> np.ndarray:
@@ -109,7 +107,7 @@ class Camera:
         rays = lens_rays(lens, shares_xy, self.size_wh)
         stretch = lens.doubt + (0 if lens.distortion else _UNKNOWN_DISTORTION * (rays**2).sum(1, keepdims=True))
         found = np.nan_to_num(places)
-        unknown_m = np.where(self.terrain.covers(found), 0, _UNKNOWN_SLOPE * np.linalg.norm(found - self.xy, axis=1))
+        unknown_m = np.where(self.terrain.covers(found), 0, UNKNOWN_SLOPE * np.linalg.norm(found - self.xy, axis=1))
         turns = np.diag([self.yaw_error_deg, _TILT_ERROR_DEG, _TILT_ERROR_DEG])
         directions, origins = [], np.tile(np.append(self.xy, self.height_m or 0), (2, 5, len(rays), 1))
         for side, sign in enumerate((1, -1)):
