@@ -11,8 +11,7 @@ from emberwatch.datasets.loading import load_dataset
 from emberwatch.datasets.manifest import write_manifest
 from emberwatch.datasets.public import FRAMES_PER_CLASS, find_public, read_public
 from emberwatch.errors import DataError
-from emberwatch.inference.model import check_free
-from emberwatch.media.files import PathLike
+from emberwatch.media.files import PathLike, check_free
 from emberwatch.report.findings import Findings, Section
 from emberwatch.results import FIRE
 

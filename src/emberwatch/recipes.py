@@ -11,8 +11,8 @@ from emberwatch.adaptation.job import adapt
 from emberwatch.datasets.labelled import Dataset, check_learnable
 from emberwatch.datasets.loading import load_dataset
 from emberwatch.errors import DataError, EmberwatchError, choose
-from emberwatch.inference.model import TRAINING, Model, ModelLike, check_free, load_model
-from emberwatch.media.files import PathLike, listed
+from emberwatch.inference.model import TRAINING, Model, ModelLike, load_model
+from emberwatch.media.files import PathLike, check_free, listed
 from emberwatch.media.sources import DEFAULT_FPS, find_items, shots
 from emberwatch.results import FIRE
 from emberwatch.training.devices import pick_device, rank

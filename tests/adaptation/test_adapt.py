@@ -1,5 +1,6 @@
 import csv
 import io
+import shutil
 
 import numpy as np
 import pytest
@@ -63,6 +64,11 @@ def test_an_adapted_model_adapts_again_and_is_left_as_it_was(adapted, site, tmp_
     again = emberwatch.adapt(site, tmp_path / "again", model=adapted.model.folder, seed=1)
     assert again.alarms_after <= 2 and len(again.model.spec.made["adapted"]) == 2
     assert before == {file: file.read_bytes() for file in adapted.model.folder.iterdir()}
+
+
+def test_the_same_footage_gives_the_same_model_wherever_it_lies(adapted, site, tmp_path):
+    moved = emberwatch.adapt(shutil.copytree(site, tmp_path / "moved"), tmp_path / "model", no_fire=True)
+    assert moved.scorecards == adapted.scorecards and moved.model.spec.sha256 == adapted.model.spec.sha256
 
 
 def test_without_labels_a_burning_site_keeps_its_fire(site, tmp_path):

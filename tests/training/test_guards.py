@@ -64,6 +64,11 @@ def test_a_candidate_that_loses_fire_is_refused_whatever_it_gains(trial):
     assert (select([BEFORE, harmful]), select([BEFORE, harmful, BETTER])) == (0, 2)
 
 
+def test_one_lost_drawing_among_few_refuses_nothing():
+    before, one, two = (replace(BEFORE, drawn_misses=Tally(lost, 24)) for lost in range(3))
+    assert refusal(one, before) is None and "drawn-in" in refusal(two, before)
+
+
 def test_the_unadapted_model_wins_a_near_tie():
     assert select([BEFORE, replace(BEFORE, drawn_misses=Tally(9, 100))]) == 0
 

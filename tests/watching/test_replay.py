@@ -15,7 +15,6 @@ from emberwatch.datasets.drawing import draw_flame, draw_plume
 from emberwatch.errors import EmberwatchError
 from emberwatch.inference.model import BUNDLED
 from emberwatch.sample import draw_hills
-from emberwatch.training import guards
 from emberwatch.watching.review import Review
 
 START = 1_600_000_000
@@ -117,10 +116,7 @@ def test_evidence_stays_within_its_bound(tmp_path):
     assert events[0].id in {path.stem for path in kept}
 
 
-def test_a_false_alarm_is_unlearnt_for_its_region_alone(tmp_path, monkeypatch):
-    # Drawings follow the files' names, which change from run to run, and one of so few is over the guard's 2 points.
-    monkeypatch.setitem(guards._GUARDS, "drawn_misses", (0.1, "it loses drawn-in fire"))
-
+def test_a_false_alarm_is_unlearnt_for_its_region_alone(tmp_path):
     def view(light, *plume):
         pixels = scene(0, *plume)
         draw_flame(pixels, (540, 240), 8, np.random.default_rng(4))

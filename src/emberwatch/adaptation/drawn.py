@@ -55,9 +55,9 @@ def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, s
     def draw(index: int) -> Drawing | None:
         frame = frames[index * max(len(frames) // count, 1) % len(frames)]
         shot = frame.shot
-        name = zlib.crc32(ascii((shot.name, shot.time_s)).encode())
-        rng = np.random.default_rng((seed, use, name, index // len(frames)))
         before = shot.decode(partial(model.spec.tiling.needed_size, detail=DEFAULT_DETAIL))
+        # Chance follows the pixels, so the same footage gives the same model wherever it lies.
+        rng = np.random.default_rng((seed, use, zlib.crc32(before.pixels.tobytes()), index // len(frames)))
         pixels, scale = before.pixels.copy(), np.sqrt(before.pixels[..., 0].size) / _USUAL_PX
         scale *= 1 if model.spec.tiling.levels(before.size_wh, DEFAULT_DETAIL) else 5
         for _ in range(_ATTEMPTS):

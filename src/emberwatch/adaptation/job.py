@@ -21,12 +21,11 @@ from emberwatch.inference.model import (
     WHOLE,
     Model,
     ModelLike,
-    check_free,
     load_model,
     pack_branches,
     save_model,
 )
-from emberwatch.media.files import PathLike
+from emberwatch.media.files import PathLike, check_free
 from emberwatch.media.sources import DEFAULT_FPS, Inputs, Item, check_fps, find_items, shots
 from emberwatch.progress import track
 from emberwatch.results import FIRE, Failure, Result

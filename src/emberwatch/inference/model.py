@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import os
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -16,12 +15,12 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from emberwatch.errors import EmberwatchError, MissingExtraError, ModelError, choose
+from emberwatch.errors import MissingExtraError, ModelError, choose
 from emberwatch.inference.adapter import Adapter
 from emberwatch.inference.calibration import Calibration
 from emberwatch.inference.runtime import Graph, Runner
 from emberwatch.inference.views import Tiling
-from emberwatch.media.files import PathLike
+from emberwatch.media.files import PathLike, check_free
 from emberwatch.results import AT_RISK, FIRE, FIRE_SIGNS, Pixels
 
 FORMAT_VERSION = 2
@@ -184,17 +183,6 @@ def _read_spec(folder: Path) -> ModelSpec:
         raise ModelError(f"{folder / SPEC} is not valid: {faults}") from error
     except (ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{folder / SPEC} is not a model's description: {error}") from error
-
-
-def check_free(folder: Path) -> None:
-    """Make sure, before the work starts, that a model can be saved there and will replace nothing."""
-    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
-        raise EmberwatchError(f"{folder} exists already; choose another name, or remove it first")
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        os.rmdir(tempfile.mkdtemp(dir=folder.parent))
-    except OSError as error:
-        raise EmberwatchError(f"cannot write to {folder.parent}: {error.strerror}") from error
 
 
 def save_model(folder: Path, spec: ModelSpec, files: Mapping[str, bytes], extras: Mapping[str, bytes] = {}) -> Model:

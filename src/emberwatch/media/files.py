@@ -1,9 +1,12 @@
-"""Finding pictures and videos in folders."""
+"""Finding pictures and videos in folders, and room for new folders."""
 
 import os
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
+
+from emberwatch.errors import EmberwatchError
 
 PathLike = str | os.PathLike[str]
 PICTURE_SUFFIXES = frozenset(
@@ -34,6 +37,17 @@ def walk(folder: Path, suffixes: Set[str], on_error: Callable[[OSError], None] |
         seen.add(real)
         folders[:] = _visible(folders)
         yield from (Path(parent, name) for name in _visible(files) if os.path.splitext(name)[1].lower() in suffixes)
+
+
+def check_free(folder: Path) -> None:
+    """Make sure, before the work starts, that a folder can be made there and will replace nothing."""
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+        raise EmberwatchError(f"{folder} exists already; choose another name, or remove it first")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        os.rmdir(tempfile.mkdtemp(dir=folder.parent))
+    except OSError as error:
+        raise EmberwatchError(f"cannot write to {folder.parent}: {error.strerror}") from error
 
 
 def _visible(names: list[str]) -> list[str]:

@@ -75,19 +75,20 @@ class Scorecard:
 
 
 _GUARDS = {
-    "source_misses": (0.01, "it loses held-out source fire"),
-    "drawn_misses": (0.02, "it loses drawn-in fire"),
-    "site_misses": (0.0, "it loses fire that the site's footage shows"),
-    "source_alarms": (0.02, "it raises false alarms on held-out source pictures"),
-    "quiet_alarms": (0.0, "it raises alarms on quiet frames"),
+    "source_misses": (0.01, 0, "it loses held-out source fire"),
+    "drawn_misses": (0.02, 1, "it loses drawn-in fire"),
+    "site_misses": (0.0, 0, "it loses fire that the site's footage shows"),
+    "source_alarms": (0.02, 0, "it raises false alarms on held-out source pictures"),
+    "quiet_alarms": (0.0, 0, "it raises alarms on quiet frames"),
 }
-"""For each trial, how much its error rate may rise, and what to say if it rises more."""
+"""For each trial: by what share its errors may rise, or by what count if that is more, and the words of a refusal."""
 
 
 def refusal(candidate: Scorecard, unadapted: Scorecard) -> str | None:
     """Why a candidate must not be used, or None."""
-    for trial, (tolerance, reason) in _GUARDS.items():
-        if getattr(candidate, trial).rate > getattr(unadapted, trial).rate + tolerance:
+    for trial, (share, count, reason) in _GUARDS.items():
+        after, before = getattr(candidate, trial), getattr(unadapted, trial)
+        if after.wrong - before.wrong > max(share * before.of, count):
             return reason
     return None
 
