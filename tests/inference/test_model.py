@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+import emberwatch
 from emberwatch.errors import EmberwatchError, ModelError
 from emberwatch.inference.model import BUNDLED, GRAPH, MEMORY, SPEC, load_model, save_model
 
@@ -16,6 +17,13 @@ def test_the_bundled_model_is_small_and_has_every_label():
     assert load_model().labels == ("fire", "flame", "smoke", "building", "person")
     assert sum(file.stat().st_size for file in BUNDLED.iterdir()) <= 35e6
     assert (BUNDLED / MEMORY).stat().st_size <= 5e6
+
+
+def test_a_model_of_format_1_opens_and_answers_the_same(copy, drawn):
+    released = ("name", "outputs", "tiling", "branched", "calibration", "thresholds", "made", "sha256")
+    spec = json.loads((copy / SPEC).read_text())
+    (copy / SPEC).write_text(json.dumps({"format_version": 1} | {key: spec[key] for key in released}))
+    assert list(emberwatch.scan(drawn["fire"], model=copy)) == list(emberwatch.scan(drawn["fire"]))
 
 
 def test_damaged_weights_are_refused(copy):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emberwatch.metrics.distance import a_distance
-from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, refusal, select
+from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, recurring, refusal, select
 from emberwatch.training.lmmd import lmmd
 
 BEFORE = Scorecard("unchanged", *[Tally(10, 100)] * 5, Tally())
@@ -55,6 +55,11 @@ def test_pseudo_labels_assume_no_share_of_fire(burning):
     scores[39] = 1 - scores[39]
     labels = pseudo_labels(features, scores, np.full(40, np.nan))
     assert (labels[:39] == fire[:39]).all() and np.isnan(labels[39])
+
+
+def test_a_view_recurs_only_if_another_run_shows_it():
+    views, runs = np.eye(4)[[0, 1, 1, 2, 0, 3]], np.array([0, 0, 0, 1, 1, 1])
+    assert recurring(views, runs).tolist() == [True, False, False, False, True, False]
 
 
 @pytest.mark.parametrize("trial", ["source_misses", "drawn_misses", "site_misses"])

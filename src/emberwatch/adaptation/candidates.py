@@ -13,7 +13,7 @@ from emberwatch.inference.adapter import Adapter
 from emberwatch.inference.model import CLOSER, TILE, WHOLE, Model
 from emberwatch.inference.runtime import RememberingGraph
 from emberwatch.results import FIRE
-from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, refusal, select
+from emberwatch.training.guards import Scorecard, Tally, pseudo_labels, recurring, refusal, select
 from emberwatch.training.memory import Points
 from emberwatch.training.site import Lessons, fire_margins, fit_adapter
 
@@ -66,15 +66,13 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     """Teach several candidates on two thirds of the frames, and judge them on the rest."""
     frames, corrected = site.frames, ~np.isnan(site.corrections)
     marks = np.array([max((mark.fire for mark in frame.marked), default=np.nan) for frame in frames], float)
-    guessed = pseudo_labels(
-        np.concatenate([frame.points[WHOLE].features for frame in frames]),
-        np.array([frame.result.scores[FIRE] for frame in frames]),
-        np.fmax(site.corrections, marks),
-    )
+    features = np.concatenate([frame.points[WHOLE].features for frame in frames])
+    scores = np.array([frame.result.scores[FIRE] for frame in frames])
+    guessed = pseudo_labels(features, scores, np.fmax(site.corrections, marks))
     truth = np.where(corrected, site.corrections, np.where(np.isnan(marks), 0 if site.no_fire else guessed, np.nan))
     # Frames are held out in runs, since a frame's neighbours in time are near copies of it.
-    held = (np.arange(len(frames)) * _BLOCKS // len(frames) + seed) % 3 == 0
-    held &= ~corrected
+    runs = np.arange(len(frames)) * _BLOCKS // len(frames)
+    held = ((runs + seed) % 3 == 0) & ~corrected
 
     def among(rows: np.ndarray) -> list[SiteFrame]:
         return [frames[row] for row in np.flatnonzero(rows).tolist()]
@@ -94,7 +92,7 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
         _spread(among(held & (truth == 1)), _TRIAL_FRAMES // 2),
         known,
     )
-    drawings = draw_into(model, among(~held & (truth == 0)), _TAUGHT_DRAWINGS, TEACH, seed)
+    drawings = draw_into(model, among(~held & (truth == 0) & recurring(features, runs)), _TAUGHT_DRAWINGS, TEACH, seed)
     drawn = [_lesson(points, 1, guessed=True) for points in drawn_points(model, drawings)]
 
     def taught(rows: np.ndarray, extra: Mapping[int, list[Lessons]], *, narrow: bool = False) -> dict[int, Adapter]:

@@ -38,6 +38,16 @@ def pseudo_labels(features: np.ndarray, scores: np.ndarray, corrections: np.ndar
     return np.where(doubted.any(axis=1), np.nan, guesses)
 
 
+def recurring(features: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """Which frames show a view that comes back in another run of the footage.
+
+    Only those are worth drawing fire into. Drawn into scenes that never return, it teaches nothing
+    of the site, and merely makes the model quicker to raise an alarm.
+    """
+    directions = unit_length(features)
+    return ((directions @ directions.T > _ALIKE) & (runs[:, None] != runs)).any(axis=1)
+
+
 @dataclass(frozen=True)
 class Tally:
     """How many of some trials went wrong."""

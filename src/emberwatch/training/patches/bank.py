@@ -19,8 +19,8 @@ from emberwatch.training.patches.examples import Example, Kind
 
 STEP = LIMIT / 127
 _KINDS = (
-    set(Kind) - {Kind.TILE, Kind.ENLARGED_TILE},
-    set(Kind) - {Kind.VARIED_WHOLE, Kind.ZOOMED, Kind.CLOSER, Kind.ENLARGED_CLOSER},
+    set(Kind) - {Kind.TILE, Kind.ENLARGED_TILE, Kind.OUTDOORS},
+    set(Kind) - {Kind.VARIED_WHOLE, Kind.ZOOMED, Kind.CLOSER, Kind.ENLARGED_CLOSER, Kind.OUTDOORS_ZOOMED},
 )
 """The views in the bank of deep features, and in the tiles' bank."""
 _MAX_ROWS = 12

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from emberwatch.inference.calibration import CAUTIOUS_TILES, Calibration, after_closer_look
 from emberwatch.training.patches.heads import Corpus, FrameLogits, located_outputs
 
-_FEWEST_FRAMES = 30
+_FEWEST_FRAMES, _TAIL = 30, 0.1
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,11 @@ def calibrate(corpus: Corpus, logits: FrameLogits, rows: np.ndarray) -> dict[str
             gate = _exceeded_by(budget.closer_looks, raw, weight)
             raw = np.where(raw >= gate, after_closer_look(raw, closer[quiet]), raw)
         raw = raw + budget.context * np.minimum(found[name].whole(whole), 0)
-        bar, tail = (_exceeded_by(share, raw, weight) for share in (budget.false_alarms, 0.1))
-        # In an exponential tail, e times the tiles raise the strongest by the mean excess.
+        # In an exponential tail, e times the tiles raise the strongest by the mean excess. The bar is read off
+        # that tail too: the few highest frames alone differ from run to run, and often hold a real candle.
+        tail = _exceeded_by(_TAIL, raw, weight)
         crowding = float(np.average(raw[raw >= tail] - tail, weights=weight[raw >= tail]))
+        bar = tail + crowding * float(np.log(_TAIL / budget.false_alarms))
         tiles = {"tile_offset": -max(bar, -1 if gate is None else gate + 0.5), "gate": gate, "crowding": crowding}
         found[name] = found[name].model_copy(update=tiles)
     return found

@@ -4,7 +4,6 @@ Every view draws on the pictures of one fold only, and it names the pictures tha
 features are computed once, and any fold or domain can then be left out without a leak.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,10 +18,10 @@ from emberwatch.datasets.drawing import draw_flame, draw_plume, find_ground
 from emberwatch.datasets.labelled import Box, Dataset, Sample
 from emberwatch.errors import DataError, MediaError
 from emberwatch.inference.views import DEFAULT_DETAIL, Level, Tiling
-from emberwatch.media.jpeg import from_jpeg, to_jpeg
 from emberwatch.media.pictures import read_picture
 from emberwatch.media.resizing import fit_within, resize
 from emberwatch.results import FIRE, Floats, Pixels
+from emberwatch.training.patches.conditions import at_night, between, in_haze, through_a_dirty_lens, weathered
 from emberwatch.training.patches.scenes import Scene
 
 _T = TypeVar("_T")
@@ -30,10 +29,11 @@ _ENLARGED_PX = 1280
 _SMALL_PX = {"flame": (9, 44), "person": (22, 64)}
 """The labels whose boxes are cut out and pasted, with the range of heights that they are given."""
 _WIDEST = {"flame": 1.6, "person": 0.9}
+_OWN_SCALE, _CLOSER_SCALE = (0.7, 1.7), (1.5, 2.3)
 
 
 class Kind(IntEnum):
-    """How a view was made. The first three and the last two are exactly what a scan sees."""
+    """How a view was made. The first three and the two closer looks are exactly what a scan sees."""
 
     WHOLE = 0
     TILE = 1
@@ -47,6 +47,8 @@ class Kind(IntEnum):
     ZOOMED = 9
     CLOSER = 10
     ENLARGED_CLOSER = 11
+    OUTDOORS = 12
+    OUTDOORS_ZOOMED = 13
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ class Examples:
         scene = load_scene(self._samples[row])
         yield from self._seen(scene, row)
         yield from self._varied(scene, row)
+        if min(scene.size) > 2 * self._side:
+            yield from self._outdoors(scene, row)
         if scene.labels.get(FIRE) is False:
             for example in self._composed(scene, row):
                 yield example
@@ -126,11 +130,37 @@ class Examples:
         width, height = (max(round(side * self._rng.uniform(0.85, 1)), 1) for side in scene.size)
         x, y = self._rng.integers(scene.size[0] - width + 1), self._rng.integers(scene.size[1] - height + 1)
         whole = scene.cropped(int(x), int(y), width, height).resized((self._side, self._side))
-        yield Example(self._weathered(whole.flipped()), Kind.VARIED_WHOLE, (row,))
+        yield Example(weathered(whole.flipped(), self._rng), Kind.VARIED_WHOLE, (row,))
         if scene.boxes and min(scene.size) > 1.25 * self._side:
             for _ in range(2):
-                yield Example(self._weathered(self._crop(scene, self._pick(scene.boxes))), Kind.CROP, (row,))
-            yield self._zoomed(self._weathered(self._crop(scene, self._pick(scene.boxes))), (row,))
+                yield Example(weathered(self._crop(scene, self._pick(scene.boxes)), self._rng), Kind.CROP, (row,))
+            yield self._zoomed(weathered(self._crop(scene, self._pick(scene.boxes)), self._rng), (row,))
+
+    def _outdoors(self, scene: Scene, row: int) -> Iterator[Example]:
+        """A wide view's hard cases: real smoke made small and hazy, faint drawn smoke, and marks on the lens."""
+        rng, plumes = self._rng, [box for box in scene.boxes if box.label == "smoke"]
+        quiet = scene.labels.get(FIRE) is False
+        for _ in range(3 if plumes else int(quiet)):
+            view = weathered(in_haze(self._crop(scene, self._pick(plumes) if plumes else None, (0.35, 0.8)), rng), rng)
+            yield Example(view, Kind.OUTDOORS, (row,))
+            yield replace(self._zoomed(view, (row,)), kind=Kind.OUTDOORS_ZOOMED)
+        if not quiet:
+            return
+        for kind, zooms in ((Kind.OUTDOORS, _OWN_SCALE), (Kind.OUTDOORS_ZOOMED, _CLOSER_SCALE)):
+            yield Example(weathered(through_a_dirty_lens(self._crop(scene, None, zooms), rng), rng), kind, (row,))
+        # Only tiles learn these: they should point at a wisp, and a closer look should still doubt it.
+        for _ in range(2):
+            yield Example(weathered(self._faint(self._crop(scene, None, (0.7, 1.2))), rng), Kind.OUTDOORS, (row,))
+
+    def _faint(self, view: Scene) -> Scene:
+        """The view with a thin wisp of smoke, if there is a place where one shows."""
+        rng, pixels = self._rng, view.pixels.copy()
+        for _ in range(4):
+            if box := draw_plume(pixels, find_ground(pixels, rng), between(rng, 10, 30), rng):
+                strength = rng.uniform(0.4, 0.9)
+                cv2.addWeighted(pixels, strength, view.pixels, 1 - strength, 0, dst=pixels)
+                return replace(view, pixels=pixels).with_box(box)
+        return view
 
     def _composed(self, scene: Scene, row: int) -> Iterator[Example]:
         """Views built on a fire-free picture. A large picture has more ground to offer."""
@@ -149,15 +179,17 @@ class Examples:
     def _distant_people(self, view: Scene, row: int) -> Example:
         """Pictures of people have few boxes, so whole ones are made small; as often, ones without people are."""
         source = self._pick(self._peopled) if self._rng.random() < 0.6 else self._pick(self._unpeopled)
-        side = round(self._side * self._between(0.3, 0.6))
-        piece = load_scene(self._samples[source]).resized((round(side * self._between(0.7, 1)), side))
+        side = round(self._side * between(self._rng, 0.3, 0.6))
+        piece = load_scene(self._samples[source]).resized((round(side * between(self._rng, 0.7, 1)), side))
         x, y = self._rng.integers(self._side - side, size=2).tolist()
         view = view.pasted(piece, x, y, self._matte(piece, by_colour=False))
-        return Example(self._weathered(view, grey=False), Kind.MOSAIC, (row, source))
+        return Example(weathered(view, self._rng, grey=False), Kind.MOSAIC, (row, source))
 
     def _zoomed(self, view: Scene, rows: tuple[int, ...]) -> Example:
         """Part of a view, enlarged as a closer look is."""
-        return Example(self._crop(view, self._pick(view.boxes) if view.boxes else None, (1.5, 2.3)), Kind.ZOOMED, rows)
+        return Example(
+            self._crop(view, self._pick(view.boxes) if view.boxes else None, _CLOSER_SCALE), Kind.ZOOMED, rows
+        )
 
     def _blind(self, scene: Scene, row: int) -> Example:
         """What a fogged lens, or a finger on it, shows. It is easily taken for smoke or flame."""
@@ -168,11 +200,11 @@ class Examples:
         nothing = Scene(
             pixels.astype(np.uint8), dict.fromkeys((FIRE, *self._labels), False), (), frozenset(self._labels)
         )
-        return Example(self._weathered(nothing), Kind.BLIND, (row,))
+        return Example(weathered(nothing, self._rng), Kind.BLIND, (row,))
 
-    def _crop(self, scene: Scene, around: Box | None = None, zooms: tuple[float, float] = (0.7, 1.7)) -> Scene:
+    def _crop(self, scene: Scene, around: Box | None = None, zooms: tuple[float, float] = _OWN_SCALE) -> Scene:
         """A part of the scene, by default at about its own resolution."""
-        zoom, stretch = self._between(*zooms), self._between(0.85, 1.2)
+        zoom, stretch = between(self._rng, *zooms), between(self._rng, 0.85, 1.2)
         width, height = (
             min(round(self._side / zoom * factor), side)
             for factor, side in zip((stretch, 1 / stretch), scene.size, strict=True)
@@ -197,11 +229,11 @@ class Examples:
             rows.append(self._neighbour(row) if place else row)
             piece = load_scene(self._samples[rows[-1]]).resized((side, side))
             view = view.pasted(piece, place % count * side, place // count * side)
-        return Example(self._weathered(view), Kind.MOSAIC, tuple(rows))
+        return Example(weathered(view, self._rng), Kind.MOSAIC, tuple(rows))
 
     def _pasted(self, view: Scene, row: int) -> Example:
         """Small cut-outs, beside patches of nothing, so that a pasted edge is no evidence."""
-        view = self._at_night(view) if self._rng.random() < 0.12 else view
+        view = at_night(view, self._rng) if self._rng.random() < 0.12 else view
         label = self._pick(sorted(self._cutouts))
         first, _ = self._pick(self._cutouts[label])
         alike = [
@@ -209,7 +241,7 @@ class Examples:
         ]
         rows, taken = [row], [box.xyxy for box in view.boxes]
         for is_control in (True, True, False, False, True, False)[: self._rng.integers(2, 7)]:
-            height = self._between(*_SMALL_PX[label])
+            height = between(self._rng, *_SMALL_PX[label])
             if is_control:
                 # Controls must look as foreign as the cut-outs do, so they come from elsewhere too.
                 source = self._neighbour(first if self._samples[first].labels.get(FIRE) is False else row)
@@ -227,10 +259,10 @@ class Examples:
             x, y = (int(self._rng.integers(self._side - side)) for side in piece.size)
             right, bottom = x + piece.size[0], y + piece.size[1]
             if not any(x < x1 and x0 < right and y < y1 and y0 < bottom for x0, y0, x1, y1 in taken):
-                view = view.pasted(piece, x, y, self._matte(piece, by_colour=label == "flame" and not is_control))
+                view = view.pasted(piece, x, y, self._matte(piece, by_colour=label == "flame"))
                 rows.append(source)
                 taken.append((x, y, right, bottom))
-        return Example(self._weathered(view, grey=label != "flame"), Kind.PASTED, tuple(rows))
+        return Example(weathered(view, self._rng, grey=label != "flame"), Kind.PASTED, tuple(rows))
 
     def _cutout(self, scene: Scene, index: int, height_px: float) -> Scene:
         box = scene.boxes[index]
@@ -239,9 +271,8 @@ class Examples:
         x, y = (int(np.clip(edge - margin, 0, side - 1)) for edge, side in zip((x0, y0), scene.size, strict=True))
         piece = scene.cropped(x, y, max(round(x1 + margin) - x, 1), max(round(y1 + margin) - y, 1))
         scale = height_px / (y1 - y0)
-        piece = piece.resized(
-            (max(round(piece.size[0] * scale * self._between(0.75, 1.15)), 2), max(round(piece.size[1] * scale), 2))
-        )
+        width, height = piece.size[0] * scale * between(self._rng, 0.75, 1.15), piece.size[1] * scale
+        piece = piece.resized((max(round(width), 2), max(round(height), 2)))
         # So small a piece shows its own label and no other, though a flame may bring smoke with it.
         others = set(self._labels) - {box.label} - ({FIRE, "smoke"} if box.label == "flame" else set())
         labels = dict.fromkeys(others, False) | {box.label: True} | ({FIRE: True} if box.label == "flame" else {})
@@ -251,7 +282,7 @@ class Examples:
 
     def _control(self, scene: Scene, height_px: float) -> Scene | None:
         """A patch with no fire and no person: of a few at random, often the reddest."""
-        aspect, patches = self._between(0.3, 1.2), []
+        aspect, patches = between(self._rng, 0.3, 1.2), []
         for _ in range(6 if self._rng.random() < 0.5 else 1):
             height = max(round(min(scene.size) * self._rng.uniform(0.1, 0.6)), 1)
             width = max(round(height * aspect), 1)
@@ -264,7 +295,7 @@ class Examples:
         return replace(patch, labels={**patch.labels, "person": False}, located=patch.located | {"person"})
 
     def _matte(self, piece: Scene, *, by_colour: bool) -> Floats | None:
-        """A hard rectangle, a soft oval or, for a flame, its own outline."""
+        """A hard rectangle, a soft oval or, for a flame and for its controls, the outline of what is warmest."""
         choice = self._rng.random()
         if by_colour and choice < 0.5:
             warmth = _warmth(piece.pixels)
@@ -278,61 +309,22 @@ class Examples:
 
     def _drawn(self, view: Scene, row: int) -> Example:
         flame = self._rng.random() < 0.25
-        view = self._at_night(view) if flame and self._rng.random() < 0.4 else view
+        view = at_night(view, self._rng) if flame and self._rng.random() < 0.4 else view
         view = replace(view, pixels=view.pixels.copy())
         for _ in range(self._rng.integers(1, 3)):
             base = find_ground(view.pixels, self._rng)
             if flame:
-                box = draw_flame(view.pixels, base, self._between(8, 40), self._rng)
+                box = draw_flame(view.pixels, base, between(self._rng, 8, 40), self._rng)
             else:
-                box = draw_plume(view.pixels, base, self._between(16, 110), self._rng)
+                box = draw_plume(view.pixels, base, between(self._rng, 16, 110), self._rng)
             view = view.with_box(box) if box else view
-        return Example(self._weathered(view, grey=not flame), Kind.DRAWN, (row,))
-
-    def _at_night(self, view: Scene) -> Scene:
-        """Darken the view, and light a few lamps in it."""
-        pixels = (view.pixels * self._rng.uniform(0.02, 0.25)).astype(np.uint8)
-        lamps = np.zeros_like(pixels)
-        for _ in range(self._rng.integers(0, 7)):
-            colour = self._pick([(255, 255, 255), (255, 235, 190), (255, 200, 110), (255, 40, 30), (190, 220, 255)])
-            cv2.circle(lamps, self._rng.integers(self._side, size=2).tolist(), int(self._between(1, 6)), colour, -1)
-        glow = cv2.addWeighted(cv2.GaussianBlur(lamps, (0, 0), 0.8), 1.2, cv2.GaussianBlur(lamps, (0, 0), 3), 0.8, 0)
-        labels = {name: value for name, value in view.labels.items() if not value}
-        return Scene(cast(Pixels, cv2.add(pixels, glow)), labels, (), view.located & set(labels))
-
-    def _weathered(self, view: Scene, *, grey: bool = True) -> Scene:
-        """Another camera's exposure, colour, sharpness and compression."""
-        rng, pixels = self._rng, view.pixels
-        if (
-            grey
-            and view.labels.get("flame") is not True
-            and (view.boxes or not view.labels.get(FIRE))
-            and rng.random() < 0.08
-        ):
-            pixels = cast(Pixels, cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB))
-        else:
-            curve = np.linspace(0, 1, 256)[:, None] ** self._between(0.75, 1.35)
-            curve = curve * self._between(0.75, 1.2) * rng.uniform(0.94, 1.06, 3) + rng.uniform(-0.03, 0.06)
-            pixels = cast(Pixels, cv2.LUT(pixels, np.clip(curve * 255, 0, 255).astype(np.uint8)[None]))
-        if rng.random() < 0.25:
-            smaller = round(self._side * rng.uniform(0.6, 0.9))
-            pixels = resize(resize(pixels, (smaller, smaller)), view.size)
-        if rng.random() < 0.15:
-            noise = rng.standard_normal(pixels.shape, np.float32) * rng.uniform(2, 8)
-            pixels = np.clip(pixels + noise, 0, 255).astype(np.uint8)
-        if rng.random() < 0.5:
-            pixels = from_jpeg(to_jpeg(pixels, int(rng.integers(50, 96))))
-        return replace(view, pixels=pixels)
+        return Example(weathered(view, self._rng, grey=not flame), Kind.DRAWN, (row,))
 
     def _neighbour(self, row: int) -> int:
         return self._pick(self._quiet[self._samples[row].domain])
 
     def _pick(self, options: Sequence[_T]) -> _T:
         return options[int(self._rng.integers(len(options)))]
-
-    def _between(self, low: float, high: float) -> float:
-        """Uniform in the logarithm, as suits a scale."""
-        return math.exp(self._rng.uniform(math.log(low), math.log(high)))
 
 
 def _warmth(pixels: Pixels) -> Floats:

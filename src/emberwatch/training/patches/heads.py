@@ -30,12 +30,22 @@ class _Diet:
 
 _DIETS = {
     WHOLE: _Diet(
-        dict.fromkeys((Kind.PASTED, Kind.ZOOMED, *_CLOSER), 0) | {Kind.DRAWN: 0.3, Kind.CROP: 0.5, Kind.MOSAIC: 0.4},
-        3,
-        1,
+        dict.fromkeys((Kind.PASTED, Kind.ZOOMED, Kind.OUTDOORS_ZOOMED, *_CLOSER), 0)
+        | {Kind.DRAWN: 0.3, Kind.CROP: 0.5, Kind.MOSAIC: 0.4},
+        passes=3,
+        sharpness=1,
     ),
-    TILE: _Diet({Kind.TILE: 0.5, Kind.ENLARGED_TILE: 0.4, Kind.WHOLE: 0.6, Kind.PASTED: 1.5, Kind.DRAWN: 1.5}, 2.5, 4),
-    CLOSER: _Diet({Kind.WHOLE: 0.5, Kind.VARIED_WHOLE: 0.5, Kind.ZOOMED: 1.5} | dict.fromkeys(_CLOSER, 2), 2.5, 4),
+    TILE: _Diet(
+        {Kind.TILE: 0.5, Kind.ENLARGED_TILE: 0.4, Kind.WHOLE: 0.6, Kind.PASTED: 1.5, Kind.DRAWN: 1.5, Kind.OUTDOORS: 2},
+        passes=2.5,
+        sharpness=4,
+    ),
+    CLOSER: _Diet(
+        {Kind.WHOLE: 0.5, Kind.VARIED_WHOLE: 0.5, Kind.ZOOMED: 1.5, Kind.OUTDOORS_ZOOMED: 2}
+        | dict.fromkeys(_CLOSER, 2),
+        passes=2.5,
+        sharpness=4,
+    ),
 }
 
 
