@@ -59,10 +59,10 @@ def test_the_report_tells_what_a_scan_would(adapted, site):
     assert f"verdict changed: {adapted.alarms_before - adapted.alarms_after}" in page and "A-distance" in page
 
 
-def test_an_adapted_model_adapts_again_and_is_left_as_it_was(adapted, site, tmp_path):
+def test_an_adapted_model_adapts_again_without_its_old_false_alarms_and_is_left_as_it_was(adapted, site, tmp_path):
     before = {file: file.read_bytes() for file in adapted.model.folder.iterdir()}
     again = emberwatch.adapt(site, tmp_path / "again", model=adapted.model.folder, seed=1)
-    assert again.alarms_after <= 2 and len(again.model.spec.made["adapted"]) == 2
+    assert again.alarms_after <= adapted.alarms_after and len(again.model.spec.made["adapted"]) == 2
     assert before == {file: file.read_bytes() for file in adapted.model.folder.iterdir()}
 
 

@@ -84,11 +84,12 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     if site.unlearns:
         alarming = _spread([frame for frame in among(~corrected & (truth == 0)) if frame.alarm], _TRIAL_FRAMES // 2)
         known += [(frame, Mark(_EVERYWHERE, False)) for frame in alarming]
+    unlearnt = np.array([_was_unlearnt(model, frame) for frame in frames]) & (truth != 1)
     trial = _Trial(
         replace(model, graph=RememberingGraph(model.graph)),
         {branch: points[1::2] for branch, points in memory.items()},
         draw_into(model, among(held & (truth != 1)), _TESTED_DRAWINGS, TEST, seed),
-        _spread(among(held & (truth == 0)), _TRIAL_FRAMES),
+        _spread(among(held & (truth == 0) & ~unlearnt), _TRIAL_FRAMES) + _spread(among(unlearnt), _TRIAL_FRAMES),
         _spread(among(held & (truth == 1)), _TRIAL_FRAMES // 2),
         known,
     )
@@ -129,6 +130,15 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
         # A false alarm that looks much like fire can be unlearnt only for its near copies.
         candidates.append(trial.run("footage, narrowly", taught(~held, {}, narrow=True)))
     return Choice(candidates, candidates[select([candidate.card for candidate in candidates])], trial.drawings)
+
+
+def _was_unlearnt(model: Model, frame: SiteFrame) -> bool:
+    """Whether the frame is quiet only thanks to an earlier adaptation. Its alarm is then known to be false."""
+    return not frame.alarm and any(
+        (fire_margins(model.spec, branch, replace(seen, logits=seen.logits - adapter.shift(seen.features))) >= 0).any()
+        for branch, adapter in model.adapters.items()
+        if (seen := frame.points.get(branch)) and adapter.weights.min() < 0
+    )
 
 
 def _lesson(points: Points, weight: float, *, guessed: bool = False) -> Lessons:
