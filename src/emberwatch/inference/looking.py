@@ -26,6 +26,8 @@ from emberwatch.results import Failure, Floats, Pixels
 
 _SURE = 1.5
 """A whole view this far above its threshold, in logits, needs no closer look."""
+_STANDS_OUT, _FURTHER = 0.5, 3
+"""Beside a tile with such a raw logit, a search for every fire takes this many times the closer looks."""
 _Outputs = Future[list[np.ndarray]]
 
 
@@ -88,9 +90,11 @@ class _Started:
 class _Looker:
     """The stages that each frame goes through. Work goes to a pool, and no worker waits for another."""
 
-    def __init__(self, model: Model, pool: ThreadPoolExecutor, detail: Detail, *, features: bool) -> None:
+    def __init__(
+        self, model: Model, pool: ThreadPoolExecutor, detail: Detail, *, features: bool, every_fire: bool
+    ) -> None:
         self._model, self._pool, self._detail, self._features = model, pool, detail, features
-        self._tiling = model.spec.tiling
+        self._tiling, self._every_fire = model.spec.tiling, every_fire
 
     def start(self, shot: Shot | Failure) -> _Started | Failure:
         if isinstance(shot, Failure):
@@ -129,11 +133,15 @@ class _Looker:
         for output, name in enumerate(spec.outputs):
             calibration = spec.calibration[name]
             sure = calibration.whole(looks[0].logits[0, output]) > logit_of(spec.thresholds[name]) + _SURE
-            if calibration.gate is None or sure:
+            searches_on = self._every_fire and name in spec.fire_signs
+            if calibration.gate is None or (sure and not searches_on):
                 continue
             for level, look in enumerate(looks[1:], start=1):
                 logits = look.logits[:, output]
-                strongest = np.argsort(-logits)[: math.ceil(len(logits) / USUAL_TILES - 0.5) or 1].tolist()
+                count = math.ceil(len(logits) / USUAL_TILES - 0.5) or 1
+                if searches_on and (sure or logits.max() > _STANDS_OUT):
+                    count *= _FURTHER
+                strongest = np.argsort(-logits)[:count].tolist()
                 yield from ((level, tile, output) for tile in strongest if logits[tile] >= calibration.gate)
 
     def _submit(self, view: Pixels, branch: int) -> _Outputs:
@@ -141,11 +149,14 @@ class _Looker:
 
 
 def observe(
-    model: Model, shots: Iterable[Shot | Failure], detail: Detail, *, features: bool = False
+    model: Model, shots: Iterable[Shot | Failure], detail: Detail, *, features: bool = False, every_fire: bool = False
 ) -> Iterator[Observation | Failure]:
-    """Yield what the model sees in each shot, in order."""
+    """Yield what the model sees in each shot, in order.
+
+    With `every_fire`, plain smoke in one place does not end the search for faint smoke in another.
+    """
     pool = ThreadPoolExecutor(WORKERS)
-    looker = _Looker(model, pool, detail, features=features)
+    looker = _Looker(model, pool, detail, features=features, every_fire=every_fire)
     # A frame at finer detail keeps every core busy alone, and is too large to hold many of.
     depth = WORKERS + 1 if detail in (0, 1) else 1
     try:

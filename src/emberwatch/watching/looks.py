@@ -27,8 +27,8 @@ class Look:
 
 
 def look_at(capture: Capture, model: Model, detail: Detail) -> Look | Failure:
-    """Scan the frame."""
-    (seen,) = observe(model, [Shot(capture.name, capture.decode)], detail)
+    """Scan the frame. Its plainest smoke may be a chimney in an ignore zone, or an incident that is known already."""
+    (seen,) = observe(model, [Shot(capture.name, capture.decode)], detail, every_fire=True)
     if isinstance(seen, Failure):
         return seen
     result, pixels = replace(interpret(model.spec, seen), heatmaps={}), seen.frame.pixels
