@@ -39,8 +39,8 @@ class Site:
     false_alarm_budget: float = 0.01
 
     @property
-    def unlearns(self) -> bool:
-        """Whether the footage is fire-free and its false alarms recur."""
+    def has_false_alarms(self) -> bool:
+        """Whether the footage is declared fire-free, and raises enough alarms to act on."""
         return self.no_fire and sum(frame.alarm for frame in self.frames) >= FEWEST_ALARMS
 
 
@@ -55,11 +55,15 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Choice:
-    """Every candidate, the unadapted model first, and the one that was chosen."""
+    """Every candidate, the unadapted model first, and the one that was chosen.
+
+    `unlearns` says whether the alarms of fire-free footage recur, so that candidates were taught to drop them.
+    """
 
     candidates: Sequence[Candidate]
     chosen: Candidate
     tests: Sequence[Drawing]
+    unlearns: bool
 
 
 def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: int) -> Choice:
@@ -72,7 +76,9 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     truth = np.where(corrected, site.corrections, np.where(np.isnan(marks), 0 if site.no_fire else guessed, np.nan))
     # Frames are held out in runs, since a frame's neighbours in time are near copies of it.
     runs = np.arange(len(frames)) * _BLOCKS // len(frames)
-    held = ((runs + seed) % 3 == 0) & ~corrected
+    thirds = [((runs + seed + turn) % 3 == 0) & ~corrected for turn in range(3 if site.has_false_alarms else 1)]
+    alarms = np.array([frame.alarm for frame in frames])
+    held = min(thirds, key=lambda third: abs(3 * alarms[third].sum() - alarms.sum()))
 
     def among(rows: np.ndarray) -> list[SiteFrame]:
         return [frames[row] for row in np.flatnonzero(rows).tolist()]
@@ -81,9 +87,6 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
         (frame, Mark(_EVERYWHERE, bool(fire))) for frame, fire in zip(among(corrected), truth[corrected], strict=True)
     ]
     known = _spread(marked + [(frame, mark) for frame in frames for mark in frame.marked], _TRIAL_FRAMES)
-    if site.unlearns:
-        alarming = _spread([frame for frame in among(~corrected & (truth == 0)) if frame.alarm], _TRIAL_FRAMES // 2)
-        known += [(frame, Mark(_EVERYWHERE, False)) for frame in alarming]
     unlearnt = np.array([_was_unlearnt(model, frame) for frame in frames]) & (truth != 1)
     trial = _Trial(
         replace(model, graph=RememberingGraph(model.graph)),
@@ -96,8 +99,10 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     drawings = draw_into(model, among(~held & (truth == 0) & recurring(features, runs)), _TAUGHT_DRAWINGS, TEACH, seed)
     drawn = [_lesson(points, 1, guessed=True) for points in drawn_points(model, drawings)]
 
+    unlearns = site.has_false_alarms
+
     def taught(rows: np.ndarray, extra: Mapping[int, list[Lessons]], *, narrow: bool = False) -> dict[int, Adapter]:
-        footage = _footage_lessons(site, np.where(rows, truth, np.nan))
+        footage = _footage_lessons(site, np.where(rows, truth, np.nan), unlearns=unlearns)
         return {
             branch: adapter
             for branch in memory
@@ -109,16 +114,22 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
             )
         }
 
+    # Alarms that do not go from the held-out frames are no standing false alarm. Unlearning them would gain
+    # nothing, and they may be faint smoke that the operator overlooked.
+    unlearns = unlearns and trial.halves_alarms(taught(~held, {}))
+    if unlearns:
+        alarming = _spread(among(~corrected & (truth == 0) & alarms), _TRIAL_FRAMES // 2)
+        trial = replace(trial, known=known + [(frame, Mark(_EVERYWHERE, False)) for frame in alarming])
     candidates = [trial.run(UNCHANGED, {})]
     extras: dict[str, dict[int, list[Lessons]]] = {"footage": {}}
     if drawn:
         extras["footage and drawn fire"] = {CLOSER: drawn}
     for name, extra in extras.items():
         versions = [trial.run(name, taught(~held, extra))]
-        if site.unlearns and versions[0].card.quiet_alarms.rate > site.false_alarm_budget:
+        if site.has_false_alarms and versions[0].card.quiet_alarms.rate > site.false_alarm_budget:
             versions.append(trial.within_budget(versions[0], site.false_alarm_budget))
         candidates += versions
-        if site.unlearns:
+        if unlearns:
             # The held-out frames' false alarms are worth learning too. Their count stays that of the
             # version that did not see them, which is the fair estimate.
             twin = min(versions, key=lambda one: (bool(refusal(one.card, candidates[0].card)), one.card.error))
@@ -129,7 +140,8 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: Site, seed: i
     if 0 in (*site.corrections, *marks) and refusal(candidates[1].card, candidates[0].card):
         # A false alarm that looks much like fire can be unlearnt only for its near copies.
         candidates.append(trial.run("footage, narrowly", taught(~held, {}, narrow=True)))
-    return Choice(candidates, candidates[select([candidate.card for candidate in candidates])], trial.drawings)
+    chosen = candidates[select([candidate.card for candidate in candidates])]
+    return Choice(candidates, chosen, trial.drawings, unlearns)
 
 
 def _was_unlearnt(model: Model, frame: SiteFrame) -> bool:
@@ -145,9 +157,9 @@ def _lesson(points: Points, weight: float, *, guessed: bool = False) -> Lessons:
     return Lessons(points, np.full(len(points), float(weight)), np.full(len(points), guessed))
 
 
-def _footage_lessons(site: Site, truth: np.ndarray) -> dict[int, list[Lessons]]:
+def _footage_lessons(site: Site, truth: np.ndarray, *, unlearns: bool) -> dict[int, list[Lessons]]:
     """What each frame teaches each branch, given whether it is known or guessed to show fire."""
-    lessons, unlearns = defaultdict(list), site.unlearns
+    lessons = defaultdict(list)
     for frame, fire, correction in zip(site.frames, truth, site.corrections, strict=True):
         for regions in frame.marked.values():
             for branch, points in regions.items():
@@ -175,6 +187,10 @@ def _spread(frames: list[_T], most: int) -> list[_T]:
     return [frames[index] for index in np.linspace(0, len(frames) - 1, min(len(frames), most), dtype=int)]
 
 
+def _alarms(model: Model, frames: Sequence[SiteFrame]) -> np.ndarray:
+    return np.array([FIRE in result.labels for result in rescan(model, [frame.shot for frame in frames])], bool)
+
+
 @dataclass(frozen=True)
 class _Trial:
     """What candidates are judged on, by scanning it as a user would."""
@@ -186,14 +202,19 @@ class _Trial:
     burning: Sequence[SiteFrame]
     known: Sequence[tuple[SiteFrame, Mark]]
 
-    def run(self, name: str, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Candidate:
+    def _with(self, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Model:
         spec = self.model.spec.model_copy(update={"thresholds": {**self.model.spec.thresholds, **thresholds}})
         adapters = {branch: adapter.joined(self.model.adapters.get(branch)) for branch, adapter in added.items()}
-        model = replace(self.model, spec=spec, adapters={**self.model.adapters, **adapters})
+        return replace(self.model, spec=spec, adapters={**self.model.adapters, **adapters})
 
-        def alarms(frames: Sequence[SiteFrame]) -> np.ndarray:
-            return np.array([FIRE in result.labels for result in rescan(model, [f.shot for f in frames])], bool)
+    def halves_alarms(self, added: Mapping[int, Adapter]) -> bool:
+        """Whether the adapters remove at least half of the quiet frames' alarms."""
+        alarming = [frame for frame in self.quiet if frame.alarm]
+        return bool(alarming) and bool(_alarms(self._with(added), alarming).mean() <= 0.5)
 
+    def run(self, name: str, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Candidate:
+        """The starting model with these adapters and thresholds, and its errors."""
+        spec = (model := self._with(added, thresholds)).spec
         said = np.concatenate([fire_margins(spec, b, points, added.get(b)) >= 0 for b, points in self.source.items()])
         fire = np.concatenate([points.fire for points in self.source.values()])
         results = rescan(model, [drawing.shot for drawing in self.drawings])
@@ -205,8 +226,8 @@ class _Trial:
             drawn_misses=Tally.count(
                 [not d.is_found(result) for d, result in zip(self.drawings, results, strict=True)]
             ),
-            quiet_alarms=Tally.count(alarms(self.quiet)),
-            site_misses=Tally.count(~alarms(self.burning)),
+            quiet_alarms=Tally.count(_alarms(model, self.quiet)),
+            site_misses=Tally.count(~_alarms(model, self.burning)),
             known_errors=Tally.count([shows_fire(result, mark.box) != mark.fire for result, (_, mark) in answers]),
         )
         return Candidate(model, added, card)

@@ -43,17 +43,22 @@ def conclusion(site: Site, choice: Choice) -> str:
         sentences = [f"The model learnt from {after.name}, and passed every guard: {'; '.join(changes)}."]
     if after.known_errors.wrong:
         sentences.append(f"It is still wrong on {after.known_errors.wrong} of the frames whose truth you gave.")
-    if site.no_fire and not site.unlearns and any(frame.alarm for frame in site.frames):
-        sentences.append(
-            f"Fewer than {FEWEST_ALARMS} frames raised an alarm, and so few are not unlearnt, since they could be "
-            "early smoke. If they are false, give them fire = 0 in a --labels file."
+    if site.no_fire and not choice.unlearns and any(frame.alarm for frame in site.frames):
+        why = (
+            "Unlearning the alarms did not carry over to held-out frames"
+            if site.has_false_alarms
+            else f"Fewer than {FEWEST_ALARMS} frames raised an alarm"
         )
-    elif site.no_fire and after.quiet_alarms.rate > site.false_alarm_budget:
+        sentences.append(
+            f"{why}, so they are kept: they could be early smoke. If they are false, give them fire = 0 in a "
+            "--labels file."
+        )
+    if site.has_false_alarms and after.quiet_alarms.rate > site.false_alarm_budget:
         sentences.append(
             f"The false-alarm budget of {site.false_alarm_budget:.1%} is not met ({after.quiet_alarms.rate:.1%} of "
             "held-out frames): the threshold that meets it would lose fire."
         )
-    elif site.no_fire and 0 < after.quiet_alarms.of * site.false_alarm_budget < 1:
+    elif site.no_fire and not after.quiet_alarms.wrong and 0 < after.quiet_alarms.of * site.false_alarm_budget < 1:
         sentences.append(
             f"{after.quiet_alarms.of} held-out frames are too few to confirm a budget of {site.false_alarm_budget:.1%}."
         )

@@ -158,7 +158,7 @@ def scan_flight(
                 yield detail_for(model.spec.tiling, camera) if detail is None else detail, shot
 
     for chosen, run in itertools.groupby(located(), lambda entry: entry[0]):
-        for seen in observe(model, (shot for _, shot in run), chosen):
+        for seen in observe(model, (shot for _, shot in run), chosen, every_fire=True):
             if isinstance(seen, Failure):
                 survey.failures.append(seen)
                 continue
