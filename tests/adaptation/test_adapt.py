@@ -85,6 +85,13 @@ def test_without_labels_a_burning_site_keeps_its_fire(site, tmp_path):
     assert corrected.changed and corrected.alarms_after < corrected.alarms_before / 2
 
 
+def test_overlooked_smoke_in_fire_free_footage_is_not_unlearnt(tmp_path):
+    assert draw_plume(smoking := draw_hills(1, (640, 360)), (320, 280), 30, np.random.default_rng(4))
+    frames = [smoking] * 5 + [draw_hills(seed, (224, 224)) for seed in range(55)]
+    done = emberwatch.adapt(frames, tmp_path / "model", no_fire=True)
+    assert done.alarms_after >= done.alarms_before >= 5 and "could be early smoke" in done.conclusion
+
+
 def test_plain_fire_in_fire_free_footage_is_named(site, tmp_path):
     blaze = draw_hills(0, (320, 240)) // 5
     for x in range(40, 300, 40):

@@ -69,9 +69,11 @@ def test_a_candidate_that_loses_fire_is_refused_whatever_it_gains(trial):
     assert (select([BEFORE, harmful]), select([BEFORE, harmful, BETTER])) == (0, 2)
 
 
-def test_one_lost_drawing_among_few_refuses_nothing():
-    before, one, two = (replace(BEFORE, drawn_misses=Tally(lost, 24)) for lost in range(3))
+def test_one_lost_drawing_among_few_is_allowed_only_to_meet_a_correction():
+    guessing = [replace(BEFORE, drawn_misses=Tally(lost, 24)) for lost in range(3)]
+    before, one, two = (replace(card, known_errors=Tally(0, 5)) for card in guessing)
     assert refusal(one, before) is None and "drawn-in" in refusal(two, before)
+    assert "drawn-in" in refusal(guessing[1], guessing[0])
 
 
 def test_the_unadapted_model_wins_a_near_tie():

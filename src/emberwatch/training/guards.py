@@ -91,14 +91,14 @@ _GUARDS = {
     "source_alarms": (0.02, 0, "it raises false alarms on held-out source pictures"),
     "quiet_alarms": (0.0, 0, "it raises alarms on quiet frames"),
 }
-"""For each trial: by what share its errors may rise, or by what count if that is more, and the words of a refusal."""
+"""For each trial: by what share its errors may rise; by what count, to meet the operator's word; and the refusal."""
 
 
 def refusal(candidate: Scorecard, unadapted: Scorecard) -> str | None:
     """Why a candidate must not be used, or None."""
     for trial, (share, count, reason) in _GUARDS.items():
         after, before = getattr(candidate, trial), getattr(unadapted, trial)
-        if after.wrong - before.wrong > max(share * before.of, count):
+        if after.wrong - before.wrong > max(share * before.of, count * bool(unadapted.known_errors.of)):
             return reason
     return None
 
