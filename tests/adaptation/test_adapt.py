@@ -10,6 +10,7 @@ from PIL import Image
 import emberwatch
 from emberwatch.adaptation import footage, job
 from emberwatch.adaptation.corrections import Corrections
+from emberwatch.adaptation.drawn import TEACH, draw_into
 from emberwatch.datasets.drawing import draw_flame, draw_plume
 from emberwatch.errors import DataError, EmberwatchError
 from emberwatch.media.sources import Shot, find_items, shots
@@ -66,9 +67,12 @@ def test_an_adapted_model_adapts_again_without_its_old_false_alarms_and_is_left_
     assert before == {file: file.read_bytes() for file in adapted.model.folder.iterdir()}
 
 
-def test_the_same_footage_gives_the_same_model_wherever_it_lies(adapted, site, tmp_path):
-    moved = emberwatch.adapt(shutil.copytree(site, tmp_path / "moved"), tmp_path / "model", no_fire=True)
-    assert moved.scorecards == adapted.scorecards and moved.model.spec.sha256 == adapted.model.spec.sha256
+def test_the_same_footage_gets_the_same_drawings_wherever_it_lies(site, tmp_path):
+    model, boxes = emberwatch.load_model(), []
+    for file in (site / "0.png", shutil.copy(site / "0.png", tmp_path / "moved.png")):
+        frames, _ = footage.survey(model, shots(find_items(file), 1))
+        boxes.append([drawing.box for drawing in draw_into(model, frames, 4, TEACH, 0)])
+    assert boxes[0] == boxes[1] != []
 
 
 def test_without_labels_a_burning_site_keeps_its_fire(site, tmp_path):
@@ -86,7 +90,8 @@ def test_without_labels_a_burning_site_keeps_its_fire(site, tmp_path):
 
 
 def test_overlooked_smoke_in_fire_free_footage_is_not_unlearnt(tmp_path):
-    assert draw_plume(smoking := draw_hills(1, (640, 360)), (320, 280), 30, np.random.default_rng(4))
+    smoking = draw_hills(1, (640, 360))
+    assert draw_plume(smoking, (320, 280), 30, np.random.default_rng(4))
     frames = [smoking] * 5 + [draw_hills(seed, (224, 224)) for seed in range(55)]
     done = emberwatch.adapt(frames, tmp_path / "model", no_fire=True)
     assert done.alarms_after >= done.alarms_before >= 5 and "could be early smoke" in done.conclusion

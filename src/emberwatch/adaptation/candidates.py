@@ -25,6 +25,7 @@ _BLOCKS = 12
 _EVERYWHERE = (0, 0, 1e9, 1e9)
 FEWEST_ALARMS = 5
 """Fewer alarms than this in fire-free footage are not unlearnt: they may be the first smoke of a real fire."""
+_FEWEST_REMOVED = 3
 _SUSPECT_POINTS = 4
 """The points of a frame's two most fire-like tiles."""
 
@@ -208,9 +209,9 @@ class _Trial:
         return replace(self.model, spec=spec, adapters={**self.model.adapters, **adapters})
 
     def halves_alarms(self, added: Mapping[int, Adapter]) -> bool:
-        """Whether the adapters remove at least half of the quiet frames' alarms."""
-        alarming = [frame for frame in self.quiet if frame.alarm]
-        return bool(alarming) and bool(_alarms(self._with(added), alarming).mean() <= 0.5)
+        """Whether the adapters remove at least half of the quiet frames' alarms, and more than chance would."""
+        kept = _alarms(self._with(added), [frame for frame in self.quiet if frame.alarm])
+        return bool((~kept).sum() >= max(len(kept) / 2, _FEWEST_REMOVED))
 
     def run(self, name: str, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Candidate:
         """The starting model with these adapters and thresholds, and its errors."""

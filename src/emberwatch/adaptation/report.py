@@ -45,7 +45,7 @@ def conclusion(site: Site, choice: Choice) -> str:
         sentences.append(f"It is still wrong on {after.known_errors.wrong} of the frames whose truth you gave.")
     if site.no_fire and not choice.unlearns and any(frame.alarm for frame in site.frames):
         why = (
-            "Unlearning the alarms did not carry over to held-out frames"
+            "Held-out frames did not show that the alarms recur and can be unlearnt"
             if site.has_false_alarms
             else f"Fewer than {FEWEST_ALARMS} frames raised an alarm"
         )

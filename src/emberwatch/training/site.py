@@ -91,7 +91,8 @@ def fit_adapter(
         torch.from_numpy(np.where(both.fire, -1, 1)),
         functional.one_hot(torch.from_numpy(both.fire).long(), 2),
     )
-    counts = torch.from_numpy(lessons.weights / max(lessons.weights.sum(), 100)).float()
+    counts = torch.from_numpy(lessons.weights / max(lessons.weights.sum(), 100) * (1 + 2 * false_alarm)).float()
+    unlearnt = len(memory) + np.flatnonzero(false_alarm)
     guessed = len(memory) + np.flatnonzero(lessons.guessed)
     layer = torch.nn.Linear(len(prototypes), len(spec.fire_columns), bias=False)
     torch.nn.init.zeros_(layer.weight)
@@ -103,7 +104,8 @@ def fit_adapter(
         return functional.softplus(wanted + side * margins.amax(1), beta=4)
 
     wanted = torch.from_numpy(np.where(both.fire, _FIRE_MARGINS[branch], _QUIET_MARGIN)).float()
-    wanted[len(memory) + np.flatnonzero(false_alarm)] = _FALSE_ALARM_MARGIN
+    wanted[unlearnt] = _FALSE_ALARM_MARGIN
+    low_enough = (logits * slopes + offsets)[unlearnt].clamp(max=-2 * _FALSE_ALARM_MARGIN)
     before = shortfall(logits * slopes + offsets)
 
     def losses(step: Step) -> dict[str, Tensor]:
@@ -117,6 +119,8 @@ def fit_adapter(
             "source harm": 3 * (errors - before)[: len(memory)].relu().mean(),
             "size": 2e-4 * layer.weight.square().sum(),
         }
+        if len(unlearnt):  # Evidence that is lowered further than it need be is lowered for real fire too.
+            terms["overshoot"] = 0.2 * (low_enough - margins[unlearnt]).relu().mean()
         if len(guessed) and branch == WHOLE:
             old, new = step.rng.integers(len(memory), size=_ALIGNED_BATCH), step.rng.choice(guessed, _ALIGNED_BATCH)
             terms["lmmd"] = 0.3 * lmmd(margins[old], margins[new], classes[old], classes[new], by_share=True)
