@@ -45,7 +45,7 @@ def recording_start(path: Path) -> float:
 
 def _opened(path: Path) -> InputContainer:
     try:
-        return av.open(str(path.absolute()), options=_OPTIONS, metadata_errors="ignore")
+        return av.open(str(path.absolute()), options=_OPTIONS)
     except av.FFmpegError:
         raise MediaError("not a picture or video that Emberwatch can read, or cut off") from None
 
