@@ -5,7 +5,8 @@ import teachers
 from harness import FIRE_COLUMNS, PHOTOS, arguments, fire_cells, said, scan, share, table
 from PIL import Image
 
-from emberwatch.metrics.classification import box_iou, label_metrics, multilabel_metrics
+from emberwatch.core.boxes import box_iou
+from emberwatch.metrics.classification import label_metrics, multilabel_metrics
 
 SETS = {"photos": PHOTOS, "video": ("video",), "tower": ("tower",)}
 LABELS = ("flame", "smoke", "building", "person")

@@ -15,15 +15,15 @@ from left_out import model_without, model_without_domain
 from torch.nn import functional
 
 import emberwatch
-from emberwatch.adaptation.candidates import Site, choose_model
-from emberwatch.adaptation.checks import plain_fire
-from emberwatch.adaptation.footage import rescan, survey
-from emberwatch.inference.model import WHOLE
-from emberwatch.inference.runtime import RememberingGraph
+from emberwatch.adapt.candidates import SiteFootage, choose_model
+from emberwatch.adapt.checks import plain_fire
+from emberwatch.adapt.footage import rescan, survey
 from emberwatch.media.sources import find_items, shots
-from emberwatch.training.lmmd import lmmd
-from emberwatch.training.loop import fit
-from emberwatch.training.memory import load_memory
+from emberwatch.models.memory import load_memory
+from emberwatch.models.model import WHOLE
+from emberwatch.models.runtime import RememberingGraph
+from emberwatch.train.lmmd import lmmd
+from emberwatch.train.loop import fit
 
 SHARES = (0, 2, 10, 50, 100)
 FRAMES = 200
@@ -83,7 +83,7 @@ class Bench:
         frames, test, fire = list(self.frames[footage]), list(self.frames[scored]), self.fire[scored]
         plain = plain_fire(self.model.spec, self.memory[WHOLE], frames) & no_fire
         frames = list(itertools.compress(frames, ~plain))  # The operator removes what `adapt` stops for.
-        choice = choose_model(self.model, self.memory, Site(frames, np.full(len(frames), np.nan), no_fire), seed)
+        choice = choose_model(self.model, self.memory, SiteFootage(frames, np.full(len(frames), np.nan), no_fire), seed)
         said = {
             "none": np.array([frame.alarm for frame in test]),
             "dsan": published_dsan(self.memory[WHOLE], frames, test, seed),
@@ -161,7 +161,7 @@ def report(runs):
         rows.append(
             (site, footage, *("{:.1f} / {:.1f}".format(*(100 * count / sizes)) for count in counts.values()), changed)
         )
-    table(("Site", "Footage", "No adaptation", "Published DSAN", "Ours", "Seeds changed"), rows)
+    table(("SiteFootage", "Footage", "No adaptation", "Published DSAN", "Ours", "Seeds changed"), rows)
     table(
         ("Method", "Balanced error without labels", f"Unsafe cells of {len(cells)}"),
         [(name, f"{np.mean(values):.2%}", len(unsafe[name])) for name, values in errors.items()],

@@ -10,13 +10,13 @@ from functools import partial
 import numpy as np
 from harness import PHOTOS, arguments, table
 
-from emberwatch.experiments.lab import Lab
 from emberwatch.metrics.classification import Counts
-from emberwatch.training.devices import CPU
-from emberwatch.training.networks.feeds import features_of
-from emberwatch.training.networks.fitting import Target, fit_network
-from emberwatch.training.networks.guarded import adapt_guarded
-from emberwatch.training.networks.settings import Settings
+from emberwatch.papers.experiments.lab import Lab
+from emberwatch.papers.networks.feeds import features_of
+from emberwatch.papers.networks.fitting import Target, fit_network
+from emberwatch.papers.networks.guarded import adapt_guarded
+from emberwatch.papers.networks.settings import Settings
+from emberwatch.train.devices import CPU
 
 
 def main():

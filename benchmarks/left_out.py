@@ -8,11 +8,11 @@ import onnx
 import safetensors.numpy
 from harness import FIRE_COLUMNS, PHOTOS, arguments, fire_cells, said, scan, table
 
-from emberwatch.datasets.folds import assign_folds
+from emberwatch.data.folds import assign_folds
 from emberwatch.metrics.classification import Counts
-from emberwatch.training.patches.corpus import FOLDS, build_corpus, fit_heads
-from emberwatch.training.patches.heads import Corpus, FrameLogits
-from emberwatch.training.patches.recipe import make_encoder, patch_outputs, save_patch_model
+from emberwatch.train.cascade.branches import Corpus, FrameLogits
+from emberwatch.train.cascade.corpus import FOLDS, build_corpus, fit_heads
+from emberwatch.train.cascade.recipe import make_encoder, patch_outputs, save_patch_model
 
 
 def corpus_of(options):

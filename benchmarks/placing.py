@@ -13,8 +13,8 @@ import numpy as np
 import pyproj
 import rasterio
 
-from emberwatch.briefing.card import read_card
-from emberwatch.briefing.survey import Site
+from emberwatch.brief.card import read_card
+from emberwatch.brief.survey import FlightSite
 
 
 def solved_places(folder, name):
@@ -52,7 +52,7 @@ def solved_places(folder, name):
 
 def errors_and_radii(folder, *, pinhole=False, terrain=True):
     recordings, _ = read_card(sorted(folder.glob("100*.tif")))
-    site, found = Site(recordings, folder / "dsm.tif" if terrain else None, None), []
+    site, found = FlightSite(recordings, folder / "dsm.tif" if terrain else None, None), []
     for recording in recordings:
         (pose,), (shares, longitudes, latitudes) = recording.poses, solved_places(folder, Path(recording.name).stem)
         pose = replace(pose, lens=replace(pose.lens, distortion=None)) if pinhole else pose

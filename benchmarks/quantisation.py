@@ -6,10 +6,10 @@ from accuracy import SETS, fire_rows, label_rows
 from harness import FIRE_COLUMNS, arguments, scan, table
 
 import emberwatch
-from emberwatch.inference.model import BRANCHES, GRAPH, save_model
-from emberwatch.training.graphs import join
-from emberwatch.training.patches.encoder import TOKENS
-from emberwatch.training.patches.recipe import make_encoder
+from emberwatch.models.model import BRANCHES, GRAPH, save_model
+from emberwatch.train.cascade.encoder import TOKENS
+from emberwatch.train.cascade.recipe import make_encoder
+from emberwatch.train.export import join
 
 
 def main():

@@ -17,9 +17,9 @@ from inputs import scan_inputs
 from timing import command, copies, frames_720p, median_s, memory_mb, plain, seconds, server
 
 import emberwatch
-from emberwatch.inference.runtime import WORKERS
+from emberwatch.core.cores import WORKERS
+from emberwatch.core.prefetch import ahead
 from emberwatch.media.sources import find_items, shots
-from emberwatch.overlap import ahead
 
 _FILES_PER_REQUEST = 1000
 
@@ -101,8 +101,8 @@ def inputs(options):
 
 
 def papers(options):
-    from emberwatch.training.devices import pick_device
-    from emberwatch.training.networks import feeds, fitting, settings
+    from emberwatch.papers.networks import feeds, fitting, settings
+    from emberwatch.train.devices import pick_device
 
     frames, out = frames_720p(options), options.work / "densenet"
     if not out.exists():

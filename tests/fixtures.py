@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from emberwatch.datasets.drawing import draw_flame
+from emberwatch.data.drawing import draw_flame
 from emberwatch.sample import draw_hills
 
 ROOT = Path(__file__).parents[1]

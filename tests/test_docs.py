@@ -12,9 +12,9 @@ from servers import jpeg, noisy
 from typer.testing import CliRunner
 
 from emberwatch import load_dataset
-from emberwatch.adaptation.corrections import Corrections
+from emberwatch.adapt.corrections import Corrections
 from emberwatch.cli.main import app
-from emberwatch.watching.config import load_config
+from emberwatch.watch.config import load_config
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 RUNNABLE = re.compile(r"demo|brief|evaluate|data (stats|dedupe|fuse)|watch .*--replay|scan (?!.*(--ray|cuda|--model))")

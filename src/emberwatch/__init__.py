@@ -2,22 +2,23 @@
 
 import importlib
 import sys
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from emberwatch.errors import EmberwatchError, MissingExtraError
+from emberwatch.core.errors import EmberwatchError, MissingExtraError
 
 if TYPE_CHECKING:
-    from emberwatch.adaptation.job import adapt
-    from emberwatch.briefing.job import brief
-    from emberwatch.datasets.loading import load_dataset
-    from emberwatch.evaluation.job import evaluate
-    from emberwatch.experiments.job import reproduce
-    from emberwatch.inference.model import load_model
+    from emberwatch.adapt.job import adapt
+    from emberwatch.brief.job import brief
+    from emberwatch.core.results import Failure, Region, Result
+    from emberwatch.data.loading import load_dataset
+    from emberwatch.evaluate.job import evaluate
+    from emberwatch.models.model import load_model
+    from emberwatch.papers.experiments.job import reproduce
     from emberwatch.recipes import train
     from emberwatch.report.annotation import annotate
-    from emberwatch.results import Failure, Region, Result
-    from emberwatch.scanning.job import scan
-    from emberwatch.watching.job import watch
+    from emberwatch.scan.job import scan
+    from emberwatch.watch.job import watch
     from emberwatch.web.server import serve
 
 # OpenVINO and NNCF report their use through this package, and do without it when it cannot be
@@ -25,20 +26,20 @@ if TYPE_CHECKING:
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 _HOMES = {
-    "Failure": "results",
-    "Region": "results",
-    "Result": "results",
-    "adapt": "adaptation.job",
+    "Failure": "core.results",
+    "Region": "core.results",
+    "Result": "core.results",
+    "adapt": "adapt.job",
     "annotate": "report.annotation",
-    "evaluate": "evaluation.job",
-    "load_dataset": "datasets.loading",
-    "load_model": "inference.model",
-    "scan": "scanning.job",
-    "watch": "watching.job",
+    "evaluate": "evaluate.job",
+    "load_dataset": "data.loading",
+    "load_model": "models.model",
+    "scan": "scan.job",
+    "watch": "watch.job",
     "serve": "web.server",
-    "brief": "briefing.job",
+    "brief": "brief.job",
     "train": "recipes",
-    "reproduce": "experiments.job",
+    "reproduce": "papers.experiments.job",
 }
 __all__ = [
     "EmberwatchError",
@@ -67,3 +68,15 @@ def __getattr__(name: str) -> Any:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     except ModuleNotFoundError as error:
         raise MissingExtraError(name, error.name, "geo" if name == "brief" else "train") from error
+
+
+class _Package(ModuleType):
+    """Keeps `emberwatch.scan` the function. Importing the subpackage `scan` would put that in its place."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in _HOMES and isinstance(value, ModuleType):
+            return
+        super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

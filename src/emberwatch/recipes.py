@@ -7,20 +7,20 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from emberwatch.adaptation.job import adapt
-from emberwatch.datasets.labelled import Dataset, check_learnable
-from emberwatch.datasets.loading import load_dataset
-from emberwatch.errors import DataError, EmberwatchError, choose
-from emberwatch.inference.model import TRAINING, Model, ModelLike, load_model
+from emberwatch.adapt.job import adapt
+from emberwatch.core.errors import DataError, EmberwatchError, choose
+from emberwatch.core.labels import FIRE
+from emberwatch.data.labelled import Dataset, check_learnable
+from emberwatch.data.loading import load_dataset
 from emberwatch.media.files import PathLike, check_free, listed
 from emberwatch.media.sources import DEFAULT_FPS, find_items, shots
-from emberwatch.results import FIRE
-from emberwatch.training.devices import pick_device, rank
-from emberwatch.training.methods import METHODS
-from emberwatch.training.networks.recipe import network_outputs, train_network
-from emberwatch.training.networks.settings import ON_SOURCE, ON_TARGET, Settings
-from emberwatch.training.patches.extension import add_labels
-from emberwatch.training.patches.recipe import train_patches
+from emberwatch.models.model import TRAINING, Model, ModelLike, load_model
+from emberwatch.papers.methods import METHODS
+from emberwatch.papers.networks.recipe import network_outputs, train_network
+from emberwatch.papers.networks.settings import ON_SOURCE, ON_TARGET, Settings
+from emberwatch.train.cascade.extension import add_labels
+from emberwatch.train.cascade.recipe import train_patches
+from emberwatch.train.devices import pick_device, rank
 
 RECIPES = ("default", "multilabel", *METHODS, ON_SOURCE, ON_TARGET)
 _log = logging.getLogger(__name__)

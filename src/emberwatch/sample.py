@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from emberwatch.datasets.drawing import draw_flame, draw_plume, fractal_noise
-from emberwatch.results import Pixels
+from emberwatch.core.results import Pixels
+from emberwatch.data.drawing import draw_flame, draw_plume, fractal_noise
 
 
 def draw_hills(seed: int = 0, size_wh: tuple[int, int] = (1280, 720)) -> Pixels:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from emberwatch.errors import MediaError
+from emberwatch.core.errors import MediaError
 from emberwatch.media.pictures import from_memory, read_picture
 
 STORED = {

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from emberwatch.errors import EmberwatchError
+from emberwatch.core.errors import EmberwatchError
 from emberwatch.media.sources import find_items
 
 

@@ -3,7 +3,7 @@ from fixtures import DATA, needs_data
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emberwatch.errors import MediaError
+from emberwatch.core.errors import MediaError
 from emberwatch.media.poses import read_pose
 from emberwatch.media.subtitles import read_subtitles
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from fixtures import DATA, needs_data, write_video
 
-from emberwatch.errors import MediaError
+from emberwatch.core.errors import MediaError
 from emberwatch.media.pictures import full_size
 from emberwatch.media.sampling import Sampler
 from emberwatch.media.video import read_video, upright

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from emberwatch.metrics.classification import box_iou, group_intervals, multilabel_metrics, roc_auc
+from emberwatch.core.boxes import box_iou
+from emberwatch.metrics.classification import group_intervals, multilabel_metrics, roc_auc
 
 
 @pytest.mark.filterwarnings("ignore:No positive class")

@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
+from emberwatch.core.results import Failure, Region, Result
 from emberwatch.report.annotation import annotate, colour_of
+from emberwatch.report.lines import Format, lines
 from emberwatch.report.summary import MAX_CARDS, Summary, Timeline
-from emberwatch.report.text import Format, lines
-from emberwatch.results import Failure, Region, Result
 
 QUIET = Result("a.jpg", None, 400, 200, {"fire": 0.1}, (), ())
 FIRE = replace(QUIET, scores={"fire": 0.6}, labels=("fire",))

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from servers import Program, jpeg, needs, noisy, wait_for
 
 import emberwatch
-from emberwatch.watching.review import Review
+from emberwatch.watch.review import Review
 
 TOKEN, NAME = "a-long-enough-token", "<b>north</b>/1"
 

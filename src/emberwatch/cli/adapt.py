@@ -7,7 +7,7 @@ import typer
 
 import emberwatch
 from emberwatch.cli.options import FpsOption, ModelOption, NewModelOption, SeedOption, finish
-from emberwatch.report.text import printable
+from emberwatch.core.text import printable
 
 
 def adapt(

@@ -8,7 +8,7 @@ import typer
 
 import emberwatch
 from emberwatch.cli.options import FpsOption, ModelOption, finish
-from emberwatch.report.text import printable
+from emberwatch.core.text import printable
 
 
 def brief(
@@ -29,7 +29,7 @@ def brief(
     fps: FpsOption = 1.0,
 ) -> None:
     """Turn a drone flight into a map and a ranked list."""
-    from emberwatch.inference.views import parse_detail
+    from emberwatch.models.detail import parse_detail
 
     done = emberwatch.brief(
         inputs,

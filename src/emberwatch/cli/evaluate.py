@@ -10,7 +10,7 @@ import typer
 
 import emberwatch
 from emberwatch.cli.options import DataArgument, DetailOption, ModelOption, finish
-from emberwatch.report.text import printable
+from emberwatch.core.text import printable
 
 
 class _Format(StrEnum):
@@ -27,8 +27,8 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="A folder for report.html.")] = None,
 ) -> None:
     """Score a model on labelled pictures, over the labels that both have."""
-    from emberwatch.evaluation.report import metric_sections
-    from emberwatch.inference.views import parse_detail
+    from emberwatch.evaluate.report import metric_sections
+    from emberwatch.models.detail import parse_detail
 
     evaluation = emberwatch.evaluate(data, model=model, split=split, detail=parse_detail(detail), out=out)
     record = evaluation.to_record()

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from emberwatch.cli import adapt, brief, data, evaluate, reproduce, scan, train, watch
-from emberwatch.errors import EmberwatchError
-from emberwatch.report.text import printable
+from emberwatch.core.errors import EmberwatchError
+from emberwatch.core.text import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

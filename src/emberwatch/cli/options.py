@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from emberwatch.report.text import printable
-from emberwatch.results import Failure
+from emberwatch.core.results import Failure
+from emberwatch.core.text import printable
 
 ModelOption = Annotated[Path | None, typer.Option(help="A model's folder.", show_default="the bundled model")]
 DetailOption = Annotated[

@@ -8,7 +8,7 @@ import typer
 
 import emberwatch
 from emberwatch.cli.options import DataArgument, EpochsOption, StepsOption, TrainingDeviceOption, pairs_of, words
-from emberwatch.report.text import printable
+from emberwatch.core.text import printable
 
 
 def reproduce(

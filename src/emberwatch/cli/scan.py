@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from emberwatch.cli.options import DetailOption, FpsOption, ModelOption, complain
-from emberwatch.report.text import Format, lines, printable
-from emberwatch.results import Failure
+from emberwatch.core.results import Failure
+from emberwatch.core.text import printable
+from emberwatch.report.lines import Format, lines
 
 
 def scan(
@@ -25,10 +26,10 @@ def scan(
     device: Annotated[str, typer.Option(metavar="cpu|cuda")] = "cpu",
 ) -> None:
     """Say where fire, smoke, people and buildings are in photos and video."""
-    from emberwatch.inference.model import load_model
-    from emberwatch.inference.views import parse_detail
     from emberwatch.media.sources import check_fps, find_items
-    from emberwatch.scanning.job import Scan
+    from emberwatch.models.detail import parse_detail
+    from emberwatch.models.model import load_model
+    from emberwatch.scan.job import Scan
 
     job = Scan(load_model(model, device), parse_detail(detail), check_fps(fps), out, resume, ray)
     style, verdicts = lines(form, job.model.labels), Counter[str]()

@@ -15,7 +15,7 @@ from emberwatch.cli.options import (
     StepsOption,
     TrainingDeviceOption,
 )
-from emberwatch.report.text import printable
+from emberwatch.core.text import printable
 
 _RECIPES = "default, multilabel, dsan, daan, ddc, dan, coral, dann, mada, train-on-source or train-on-target."
 
@@ -71,7 +71,7 @@ def train(
         seed=seed,
     )
     if model and folds:
-        from emberwatch.evaluation.report import folds_section
+        from emberwatch.evaluate.report import folds_section
 
         print(folds_section(model.training()["folds"], f"{folds}-fold cross-validation").text())
     if model:

@@ -12,7 +12,7 @@ import typer
 
 import emberwatch
 from emberwatch.cli.options import ModelOption, finish
-from emberwatch.report.text import printable
+from emberwatch.core.text import printable
 
 _State = Annotated[Path | None, typer.Option(help="The folder of incidents.", show_default="emberwatch-state")]
 

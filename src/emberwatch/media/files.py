@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
 
-from emberwatch.errors import EmberwatchError
+from emberwatch.core.errors import EmberwatchError
 
 PathLike = str | os.PathLike[str]
 PICTURE_SUFFIXES = frozenset(

@@ -5,7 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from emberwatch.results import Pixels
+from emberwatch.core.results import Pixels
 
 
 def to_jpeg(pixels: Pixels, quality: int) -> np.ndarray:

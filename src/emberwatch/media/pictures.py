@@ -11,9 +11,9 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from emberwatch.errors import MediaError
+from emberwatch.core.errors import MediaError
+from emberwatch.core.results import Pixels
 from emberwatch.media.resizing import Size, size_of
-from emberwatch.results import Pixels
 
 MAX_PIXELS = 260_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "GIF")

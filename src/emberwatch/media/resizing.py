@@ -4,7 +4,7 @@ from typing import cast
 
 import cv2
 
-from emberwatch.results import Pixels
+from emberwatch.core.results import Pixels
 
 Size = tuple[int, int]
 """Width and height."""

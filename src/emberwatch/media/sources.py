@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from emberwatch.errors import EmberwatchError, MediaError
+from emberwatch.core.errors import EmberwatchError, MediaError
+from emberwatch.core.results import Failure
 from emberwatch.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, PathLike, walk
 from emberwatch.media.pictures import Decoder, from_memory, is_still, read_picture
-from emberwatch.results import Failure
 
 Source = PathLike | np.ndarray | Image.Image
 Inputs = Source | Iterable[Source]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from emberwatch.errors import MediaError
+from emberwatch.core.errors import MediaError
 from emberwatch.media.poses import Lens, Pose, is_position, number
 
 MAX_BYTES = 256 << 20

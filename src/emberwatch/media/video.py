@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from av.container import InputContainer
 
-from emberwatch.errors import MediaError
+from emberwatch.core.errors import MediaError
+from emberwatch.core.results import Pixels
 from emberwatch.media.pictures import Decoder, Frame, Need, check_size
 from emberwatch.media.sampling import Sampler
-from emberwatch.results import Pixels
 
 # Playlists and similar formats make FFmpeg open the addresses that they name; containers do not.
 _OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf,flv,ogg,gif,h264,hevc,mpegvideo,mxf,dv"}

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from emberwatch.core.results import Pixels
 from emberwatch.media.resizing import resize
-from emberwatch.results import Pixels
 
 DARK = "the picture is black"
 BLANK = "the picture is blank"

@@ -114,12 +114,5 @@ def group_intervals(
     return intervals
 
 
-def box_iou(first: Sequence[float], second: Sequence[float]) -> float:
-    """Intersection over union of two x0, y0, x1, y1 boxes."""
-    sides = np.minimum(first[2:], second[2:]) - np.maximum(first[:2], second[:2])
-    overlap = float(sides.clip(min=0).prod())
-    return _ratio(overlap, sum((box[2] - box[0]) * (box[3] - box[1]) for box in (first, second)) - overlap)
-
-
 def _ratio(part: float, whole: float, otherwise: float = 0.0) -> float:
     return float(part / whole) if whole else otherwise

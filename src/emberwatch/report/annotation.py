@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from emberwatch.core.labels import FIRE
+from emberwatch.core.results import Pixels, Result
+from emberwatch.core.text import clock
 from emberwatch.media.resizing import fit_within, resize, size_of
-from emberwatch.report.text import clock
-from emberwatch.results import FIRE, Pixels, Result
 
 Colour = tuple[int, int, int]
 _COLOURS = {FIRE: (255, 70, 50), "flame": (255, 60, 200), "smoke": (0, 210, 255), "person": (255, 235, 0)}

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Self
 
 from PIL import Image
 
-from emberwatch.errors import EmberwatchError
+from emberwatch.core.errors import EmberwatchError
+from emberwatch.core.results import Failure, Result
 from emberwatch.media.files import OUTPUT_MARKER, PICTURE_SUFFIXES, VIDEO_SUFFIXES, walk
 from emberwatch.media.pictures import Decoder
 from emberwatch.media.resizing import fit_within
 from emberwatch.report.annotation import annotate
+from emberwatch.report.lines import json_line
 from emberwatch.report.pages import render_page
 from emberwatch.report.summary import Summary, Timeline, urgency
-from emberwatch.report.text import json_line
-from emberwatch.results import Failure, Result
 
 if TYPE_CHECKING:
     from emberwatch.report.film import Film

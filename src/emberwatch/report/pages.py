@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from PIL import Image
 
-from emberwatch.report.text import clock, frame_name, printable
+from emberwatch.core.text import clock, frame_name, printable
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("emberwatch.report"),

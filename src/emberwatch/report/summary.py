@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from PIL import Image
 
+from emberwatch.core.labels import AT_RISK, FIRE
+from emberwatch.core.results import Failure, Result
 from emberwatch.report.pages import thumbnail
-from emberwatch.results import AT_RISK, FIRE, Failure, Result
 
 MAX_CARDS = 200
 MAX_LISTED = 5000

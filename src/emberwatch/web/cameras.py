@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Body, Depends, HTTPException, Path, Query, Request, Response
 from fastapi.responses import FileResponse
 
-from emberwatch.watching.config import Box
-from emberwatch.watching.review import Mark, Review
+from emberwatch.watch.config import Box
+from emberwatch.watch.review import Mark, Review
 
 router = APIRouter(prefix="/api")
 _T = TypeVar("_T")

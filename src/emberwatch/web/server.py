@@ -10,10 +10,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from emberwatch.errors import EmberwatchError
-from emberwatch.inference.model import ModelLike, load_model
+from emberwatch.core.errors import EmberwatchError
 from emberwatch.media.files import PathLike
-from emberwatch.watching.config import DEFAULT_STATE
+from emberwatch.models.model import ModelLike, load_model
+from emberwatch.watch.config import DEFAULT_STATE
 from emberwatch.web import cameras, health, uploads
 from emberwatch.web.guard import COOKIE, Guard, cookie_for, is_loopback
 

@@ -17,15 +17,15 @@ from fastapi.responses import FileResponse
 from PIL import Image
 
 import emberwatch
-from emberwatch.inference.views import parse_detail
+from emberwatch.core.results import Failure, Result
 from emberwatch.media.pictures import Decoder
 from emberwatch.media.resizing import fit_within, resize, size_of
 from emberwatch.media.sources import Item, shots
+from emberwatch.models.detail import parse_detail
 from emberwatch.report.annotation import annotate, colour_of, tint
 from emberwatch.report.pages import thumbnail
 from emberwatch.report.summary import urgency
-from emberwatch.results import Failure, Result
-from emberwatch.scanning.local import scan_shots
+from emberwatch.scan.local import scan_shots
 
 router = APIRouter(prefix="/api")
 MAX_FRAMES, KEPT_BRIEFS = 20_000, 50

@@ -1,0 +1,1 @@
+"""Results, labels, boxes, errors and text: what every other package shares."""

@@ -1,1 +1,0 @@
-"""Labelled pictures: manifests, class folders and their boxes."""

@@ -1,0 +1,1 @@
+"""Cameras, terrain and rays: from pixels to places on the ground."""

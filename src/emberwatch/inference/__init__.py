@@ -1,1 +1,0 @@
-"""Model files, the graph runtime, views of a picture and regions."""

@@ -1,0 +1,92 @@
+import runpy
+
+import cv2
+import numpy as np
+import pytest
+from fixtures import DATA, ROOT, needs_data
+from flights import LATITUDE, LONGITUDE, write_slope
+from hypothesis import given
+from hypothesis import strategies as st
+
+from emberwatch.geo.heights import tie
+from emberwatch.geo.rays import PosedCamera, lens_rays, world_rays
+from emberwatch.geo.terrain import LEVEL, LocalProjection, read_terrain
+from emberwatch.media.poses import Lens, Pose
+
+FRAME, HERE = LocalProjection(LATITUDE, LONGITUDE), np.zeros(2)
+shares = st.floats(0, 1)
+
+
+def camera(yaw=0, pitch=-90, roll=0, terrain=LEVEL, height_m=100, **more):
+    pose = Pose(0, 0, yaw_deg=yaw, pitch_deg=pitch, roll_deg=roll, lens=Lens(1, 0), **more)
+    return PosedCamera(pose, (400, 300), HERE, height_m, 1, terrain)
+
+
+@pytest.fixture(scope="module")
+def slope(tmp_path_factory):
+    return read_terrain(write_slope(tmp_path_factory.mktemp("dem") / "dem.tif"), FRAME, HERE[None])
+
+
+@pytest.mark.parametrize(
+    ("angles", "point", "place"),
+    [
+        ((0, -90, 0), (1, 0), (50, 37.5)),
+        ((90, -90, 0), (1, 0), (37.5, -50)),
+        ((180, -90, 180), (1, 0), (50, 37.5)),
+        ((270, -45, 0), (0.5, 0.5), (-100, 0)),
+        ((0, -45, 90), (1, 0.5), (0, 100 / 3)),
+        ((0, 1, 0), (0.5, 0.5), (np.nan, np.nan)),
+    ],
+)
+def test_known_rays_on_level_ground(angles, point, place):
+    np.testing.assert_allclose(camera(*angles).hits(np.array([point], float))[0], place, atol=1e-3)
+
+
+@given(shares, shares, st.floats(-180, 180), st.floats(-90, -45), st.floats(-20, 20))
+def test_a_place_lies_on_its_ray_and_on_the_terrain(slope, x, y, yaw, pitch, roll):
+    seen, point = camera(yaw, pitch, roll, slope, 600), np.array([[x, y]])
+    ((place,), (radius_m,)), (ray,) = (
+        seen.place(point),
+        world_rays(lens_rays(seen.pose.lens, point, (400, 300)), yaw, pitch, roll),
+    )
+    step = np.append(place, 500 + np.tan(np.radians(10)) * place[0] - 600)
+    assert np.linalg.norm(np.cross(step, ray)) < 0.2 and radius_m >= 5
+
+
+@given(shares, shares)
+def test_distortion_is_undone_as_opencv_applies_it(x, y):
+    lens = Lens(0.668, 0, (-0.001, 0.004), (-0.267, 0.112, 0.0009, 0.0001, -0.033))
+    (ray,) = lens_rays(lens, np.array([[x, y]]), (300, 200))
+    matrix = np.array([[0.668, 0, -0.001], [0, 0.668, 0.004], [0, 0, 1]]) * [[300], [300], [1]]
+    back = cv2.projectPoints(np.array([[*ray, 1]]), np.zeros(3), np.zeros(3), matrix, np.array(lens.distortion))[0]
+    np.testing.assert_allclose(back.ravel() + np.array([150, 100]), (300 * x, 200 * y), atol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("crs", "per_metre"),
+    [("EPSG:4326", 1), ("EPSG:3857", 1), ("EPSG:3035", 1), ("+proj=utm +zone=30 +units=ft", 1 / 0.3048)],
+)
+def test_terrain_reads_alike_in_any_projection(crs, per_metre, tmp_path):
+    terrain = read_terrain(write_slope(tmp_path / "dem.tif", crs, per_metre), FRAME, HERE[None])
+    assert terrain.height_at(np.array([200.0, -300])) == pytest.approx(535.3, abs=0.5)
+    assert terrain.slope_at(HERE) == pytest.approx((10, 270), abs=0.5) and not terrain.covers(np.array([2900.0, 0]))
+
+
+def test_an_altitude_on_another_datum_is_not_believed(slope):
+    fits, off = (tie([Pose(LATITUDE, LONGITUDE, 100, altitude)], FRAME, slope, None) for altitude in (610, 100))
+    assert (fits.takeoff_m, fits.trusts_altitude) == (510, True)
+    assert not off.trusts_altitude and off.takeoff_m == pytest.approx(500, abs=1) and off.error_m > 20
+    assert tie([Pose(0, 0, 100, 610)], FRAME, slope, (LATITUDE, LONGITUDE)).takeoff_m == pytest.approx(500, abs=0.3)
+
+
+def test_yaws_that_disagree_widen_the_error():
+    usual, doubtful = (camera(pitch=-45, flight_yaw_deg=yaw).place(np.array([[0.5, 0.5]]))[1][0] for yaw in (3, 30))
+    assert doubtful > 50 > 2 * usual
+
+
+@needs_data
+def test_real_places_agree_with_the_solved_poses():
+    errors, radii = runpy.run_path(str(ROOT / "benchmarks" / "placing.py"))["errors_and_radii"](
+        DATA / "drone" / "oblique"
+    )
+    assert np.median(errors) < 3 and np.mean(errors <= radii) >= 0.9 and np.median(radii) < 3 * np.median(errors)

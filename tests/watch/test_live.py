@@ -1,0 +1,156 @@
+import base64
+import json
+import signal
+import time
+from contextlib import ExitStack, closing
+
+import cv2
+import pytest
+from fixtures import run, write_video
+from servers import Program, free_port, http_server, jpeg, listens, needs, noisy, wait_for
+
+from emberwatch.watch.review import Review
+
+PASSWORD = "s3cr@t-pw"
+
+
+@pytest.fixture
+def small(drawn):
+    return {name: cv2.resize(pixels, (640, 360), interpolation=cv2.INTER_AREA) for name, pixels in drawn.items()}
+
+
+def watching(folder, text):
+    (folder / "w.toml").write_text('state = "state"\n' + text)
+    return Program.emberwatch("watch", "--config", folder / "w.toml", "--format", "jsonl")
+
+
+def camera(name, source, every_s=0.5, offline_after_s=3):
+    return (
+        f'[[camera]]\nname = "{name}"\nsource = "{source}"\nevery_s = {every_s}\noffline_after_s = {offline_after_s}\n'
+    )
+
+
+def leaks(folder, *programs):
+    texts = ["".join(program.out + program.err).encode() for program in programs]
+    return any(
+        b"s3cr" in text for text in texts + [p.read_bytes() for p in (folder / "state").rglob("*") if p.is_file()]
+    )
+
+
+def test_snapshots_mjpeg_folders_and_files_are_watched_and_checked(small, tmp_path):
+    posts = []
+
+    def answer(request):
+        if request.path == "/hook":
+            return posts.append(json.loads(request.body)) or (204, b"")
+        if request.headers["Authorization"] != "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode():
+            return 401, b"", {"WWW-Authenticate": "Basic"}
+        if request.path == "/snap":
+            return 200, jpeg(noisy(small["fire"]))
+        request.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=--edge\r\n\r\n")
+        while True:
+            request.wfile.write(b"--edge\r\nContent-Type: image/jpeg\r\n\r\n" + jpeg(noisy(small["fire"])) + b"\r\n")
+            time.sleep(0.2)
+
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "old.jpg").write_bytes(jpeg(small["quiet"]))
+    write_video(tmp_path / "a.mp4", [noisy(small["fire"]) for _ in range(60)])
+    with http_server(answer) as host:
+        cameras = {name: f"http://me:{PASSWORD}@{host}/{name}" for name in ("snap", "mjpeg")}
+        cameras |= {"folder": "in", "file": "a.mp4", "locked": f"http://me:s3cr-wrong@{host}/snap?pwd=s3cr"}
+        text = "".join(camera(*entry) for entry in cameras.items()) + f'[webhook]\nurl = "http://{host}/hook"'
+        with watching(tmp_path, text) as watch:
+
+            def all_opened():
+                (tmp_path / "in" / f"{time.time_ns()}.jpg").write_bytes(jpeg(noisy(small["fire"])))
+                time.sleep(0.7)
+                return len(watch.events("opened")) == 4 and any(e["camera"] == "locked" for e in watch.events("blind"))
+
+            wait_for(all_opened)
+            assert "another watch is using" in run("watch", "--config", tmp_path / "w.toml").stderr
+            watch.process.terminate()
+            assert watch.process.wait(30) == 0
+        assert "HTTP status 401" in "".join(watch.out) and not leaks(tmp_path, watch)
+        assert [post for post in posts if post["event"] == "opened"] == watch.events("opened")
+        checked = run("watch", "--config", tmp_path / "w.toml", "--check")
+    assert checked.returncode == 1 and posts[-1]["event"] == "test"
+    assert [line.split()[0] for line in checked.stdout.splitlines()] == ["ok"] * 4 + ["FAILED", "ok"]
+
+
+def test_overloaded_it_drops_old_frames_fairly_and_says_so(drawn, tmp_path):
+    pictures = [jpeg(noisy(drawn["quiet"], seed)) for seed in range(20)]
+    with http_server(lambda _: (200, pictures[time.time_ns() // 1000 % 20])) as host:
+        text = "heartbeat_s = 2\n" + "".join(camera(n, f"http://{host}/", 0.05, 30) for n in range(24))
+        with watching(tmp_path, text) as watch:
+            wait_for(lambda: (beats := watch.events("heartbeat")) and beats[-1]["frames"] >= 6 and len(beats) % 24 == 0)
+            beats = watch.events("heartbeat")[-24:]
+    assert all(beat["dropped"] for beat in beats) and "Overloaded" in "".join(watch.err)
+    assert any(beat["overloaded"] for beat in watch.events("heartbeat"))
+    assert min(beat["frames"] for beat in beats) >= 0.4 * max(beat["frames"] for beat in beats)
+
+
+@needs("mediamtx", "ffmpeg", "mosquitto", "mosquitto_sub")
+def test_nothing_is_lost_or_doubled_when_everything_fails(small, tmp_path):
+    rtsp, broker_port, hook_port, posts = free_port(), free_port(), free_port(), []
+    write_video(tmp_path / "a.mp4", [noisy(small["fire"]) for _ in range(100)], options=None)
+    (tmp_path / "mediamtx.yml").write_text(
+        f"rtspAddress: 127.0.0.1:{rtsp}\nrtspTransports: [tcp]\nrtmp: false\nhls: false\nwebrtc: false\nsrt: false\n"
+        f"authInternalUsers: [{{user: me, pass: '{PASSWORD}', permissions: [{{action: publish}}, {{action: read}}]}}]\n"
+        "paths: {cam: {}}\n"
+    )
+    source = f"rtsp://me:{PASSWORD.replace('@', '%40')}@127.0.0.1:{rtsp}/cam"
+    text = camera("tower", source) + f'[webhook]\nurl = "http://127.0.0.1:{hook_port}/"\n'
+    text += f'[mqtt]\nurl = "mqtt://127.0.0.1:{broker_port}"'
+
+    with ExitStack() as stack:
+
+        def start_camera():
+            server = stack.enter_context(Program("mediamtx", cwd=tmp_path))
+            wait_for(lambda: listens(rtsp), "MediaMTX")
+            feed = ["-re", "-stream_loop", -1, "-i", tmp_path / "a.mp4", "-vf", "noise=alls=6:allf=t", "-c:v", "mpeg4"]
+            stack.enter_context(
+                Program("ffmpeg", *feed, "-q:v", 3, "-g", 10, "-f", "rtsp", "-rtsp_transport", "tcp", source)
+            )
+            return server
+
+        def expect(watch, kind, count):
+            wait_for(lambda: len(watch.events(kind)) >= count, f"{kind} {count}")
+
+        server, first = start_camera(), stack.enter_context(watching(tmp_path, text))
+        expect(first, "opened", 1)
+        recoveries = len(first.events("recovered"))
+        server.process.send_signal(signal.SIGSTOP)
+        expect(first, "blind", recoveries + 1)
+        server.kill()
+        server = start_camera()
+        expect(first, "recovered", recoveries + 1)
+        server.kill()
+        expect(first, "blind", recoveries + 2)
+        first.kill()
+
+        start_camera()
+        second = stack.enter_context(watching(tmp_path, text))
+        expect(second, "recovered", 1)
+        second.process.send_signal(signal.SIGSTOP)  # So that the subscriber is there before the first message.
+        broker = stack.enter_context(Program("mosquitto", "-v", "-p", broker_port))
+        wait_for(lambda: listens(broker_port), "Mosquitto")
+        listener = stack.enter_context(
+            Program("mosquitto_sub", "-h", "127.0.0.1", "-p", broker_port, "-q", 1, "-t", "emberwatch/#")
+        )
+        wait_for(lambda: "SUBACK" in "".join(broker.err), "the subscriber")
+        second.process.send_signal(signal.SIGCONT)
+        stack.enter_context(
+            http_server(lambda r: posts.append(json.loads(r.body)) or (503 if len(posts) == 1 else 200, b""), hook_port)
+        )
+        told = {event["id"] for event in first.events() + second.events() if event["event"] != "heartbeat"}
+        wait_for(lambda: told <= {post["id"] for post in posts[1:]}, "the webhook's messages")
+        wait_for(
+            lambda: told <= {json.loads(line)["id"] for line in listener.out if "{" in line}, "the broker's messages"
+        )
+        with closing(Review(tmp_path / "state")) as state:
+            wait_for(lambda: state.cameras()[0]["frames"] >= 8, "more frames")
+            (incident,) = state.incidents()
+        second.kill()
+        wait_for(lambda: listener.out[-1] == "offline\n", "the last will")
+    assert incident["id"] == first.events("opened")[0]["incident"] and incident["closed"] is None
+    assert not second.events("opened") and not leaks(tmp_path, first, second)

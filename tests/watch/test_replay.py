@@ -1,0 +1,160 @@
+import json
+import shutil
+from contextlib import closing
+from datetime import datetime
+
+import cv2
+import numpy as np
+import pytest
+from fixtures import DATA, needs_data, records, run
+from PIL import ExifTags, Image
+from servers import noisy
+
+import emberwatch
+from emberwatch.core.errors import EmberwatchError
+from emberwatch.data.drawing import draw_flame, draw_plume
+from emberwatch.models.model import BUNDLED
+from emberwatch.sample import draw_hills
+from emberwatch.watch.review import Review
+
+START = 1_600_000_000
+
+
+def scene(seed=0, plume_x=None):
+    pixels = draw_hills(seed, (700, 400))
+    if plume_x:
+        draw_plume(pixels, (plume_x, 300), 130, np.random.default_rng(4))
+    return pixels
+
+
+def footage(folder, frames, minutes=None):
+    """A shaking camera's frames, a minute apart, with the time in their EXIF and names in no order."""
+    folder.mkdir(exist_ok=True)
+    for index, pixels in enumerate(frames):
+        minute = minutes[index] if minutes else index
+        x, y = np.random.default_rng(index).integers(30, size=2)
+        exif = Image.Exif()
+        exif.get_ifd(ExifTags.IFD.Exif).update(
+            {36867: f"2020:09:13 {10 + minute // 60}:{minute % 60:02}:00", 36881: "+02:00"}
+        )
+        Image.fromarray(noisy(pixels, index)[y : y + 360, x : x + 640]).save(
+            folder / f"{-minute % 997}.jpg", exif=exif, quality=92
+        )
+    return folder
+
+
+def story(events):
+    return [
+        (event.event, round((event.time % 3600) / 60))
+        for event in events
+        if event.event not in ("heartbeat", "updated")
+    ]
+
+
+def test_blindness_is_reported_and_closes_nothing(tmp_path):
+    quiet, fire, black = scene(), scene(plume_x=300), np.zeros((400, 700, 3), np.uint8)
+    frames = [quiet] * 3 + [fire] * 3 + [black] * 12 + [quiet] * 13
+    job = emberwatch.watch(footage(tmp_path / "c", frames, [*range(20), *range(40, 51)]), replay=True, fire_from_s=180)
+    events = list(job)
+    expected = [("opened", 4), ("blind", 7), ("recovered", 18), ("blind", 24), ("recovered", 40), ("closed", 47)]
+    assert story(events) == expected and events[0].to_record()["time"].startswith("2020-09-13T08:01:00+00:00")
+    score = job.scores[0].to_record()
+    assert (score["delays_to_detection_s"], score["false_incidents"], score["hours_without_fire"]) == ([60], 0, 0.05)
+    assert score["hours_observed"] == pytest.approx(17 / 60, abs=1e-3)
+
+
+def test_a_frozen_camera_with_a_running_clock_is_blind(tmp_path):
+    for minute in range(9):
+        pixels = noisy(scene(), min(minute, 3) if minute < 8 else 8)
+        cv2.putText(pixels, f"10:{minute:02}", (10, 20), 0, 0.6, (255, 255, 255))
+        Image.fromarray(pixels).save(tmp_path / f"{START + 60 * minute}_-{9000 - 60 * minute:05}.jpg")
+    events = [event for event in emberwatch.watch(tmp_path, replay=True) if event.event != "heartbeat"]
+    assert [(event.event, event.details.get("kind"), event.time - START) for event in events] == [
+        ("blind", "frozen", 360),
+        ("recovered", None, 480),
+    ]
+
+
+def test_zones_belong_to_a_view_of_a_patrol_and_are_suspended_in_others(tmp_path):
+    footage(tmp_path / "c", [scene(0, 300), scene(1), scene(2, 300)] * 4)
+    (tmp_path / "w.toml").write_text('[[camera]]\nname = "ptz"\nsource = "c"\nignore = [[0.2, 0.2, 0.8, 0.9]]')
+    done = run("watch", "--config", tmp_path / "w.toml", "--replay", "--format", "jsonl", "--state", tmp_path / "s")
+    (opened,) = (record for record in records(done) if record["event"] == "opened")
+    assert (opened["view"], opened["zones_suspended"]) == (3, True) and "they are suspended" in done.stderr
+    with closing(Review(tmp_path / "s")) as state:
+        assert [view["view"] for view in state.cameras()[0]["views"]] == [1, 2, 3]
+    again = run("watch", "--config", tmp_path / "w.toml", "--replay", "--state", tmp_path / "s")
+    assert again.stdout == "" and "knows 'ptz' already" in again.stderr
+
+
+def test_one_picture_that_is_fetched_often_is_not_persistence(tmp_path):
+    for poll in range(18):
+        pixels = noisy(scene(plume_x=300 if poll // 3 == 4 else None), poll // 3)
+        Image.fromarray(pixels).save(tmp_path / f"{START + 20 * poll}_-09000.jpg")
+    assert "fire" in next(emberwatch.scan(tmp_path / f"{START + 240}_-09000.jpg")).labels
+    assert not story(emberwatch.watch(tmp_path, replay=True))
+
+
+def test_it_watches_at_night(tmp_path):
+    night = scene() // 6
+    burning = night.copy()
+    draw_flame(burning, (350, 280), 45, np.random.default_rng(1))
+    events = emberwatch.watch(footage(tmp_path / "c", [scene(), scene() // 3, night, *[burning] * 3]), replay=True)
+    assert [event for event, _ in story(events)][-1] == "opened"
+
+
+def test_evidence_stays_within_its_bound(tmp_path):
+    footage(tmp_path / "c", [scene(plume_x=300)] * 8, list(range(0, 32, 4)))
+    (tmp_path / "w.toml").write_text('max_evidence_mb = 0.15\n[[camera]]\nname = "c"\nsource = "c"')
+    events = [
+        e
+        for e in emberwatch.watch(config=tmp_path / "w.toml", replay=True, state=tmp_path / "s")
+        if "incident" in e.details
+    ]
+    kept = list((tmp_path / "s" / "evidence").iterdir())
+    assert 0 < len(kept) < len(events) and sum(path.stat().st_size for path in kept) <= 150_000
+    assert events[0].id in {path.stem for path in kept}
+
+
+def test_a_false_alarm_is_unlearnt_for_its_region_alone(tmp_path):
+    def view(light, *plume):
+        pixels = scene(0, *plume)
+        draw_flame(pixels, (540, 240), 8, np.random.default_rng(4))
+        return (pixels * light).astype(np.uint8)
+
+    site = footage(tmp_path / "c", [view(light) for light in np.linspace(0.6, 1, 24)], list(range(0, 96, 4)))
+    list(emberwatch.watch(site, replay=True, state=tmp_path / "s"))
+    with closing(Review(tmp_path / "s")) as state:
+        (incident,) = state.incidents()
+        state.mark(incident["id"], "other_smoke")
+        assert {line.split(",")[1] for line in (tmp_path / "s/corrections.csv").read_text().split()[1:]} == {"1"}
+        state.mark(incident["id"], "false_alarm")
+    done = emberwatch.adapt(site, tmp_path / "model", labels=tmp_path / "s" / "corrections.csv")
+    assert done.changed and done.alarms_after <= done.alarms_before / 4
+    (result,) = emberwatch.scan(view(0.8, 200), model=done.model)
+    assert "smoke" in result.labels
+
+
+def test_a_model_without_fire_is_refused(tmp_path):
+    shutil.copytree(BUNDLED, tmp_path / "m")
+    (tmp_path / "m/model.json").write_text((BUNDLED / "model.json").read_text().replace('"flame"', '"tree"'))
+    with pytest.raises(EmberwatchError, match="watch needs a model of fire"):
+        emberwatch.watch(tmp_path, model=tmp_path / "m")
+
+
+@needs_data
+def test_the_real_ignition_opens_one_incident_within_five_minutes(tmp_path):
+    (folder,) = (DATA / "sequences").iterdir()
+    done = run("watch", folder, "--replay", "--format", "jsonl", "--report", tmp_path / "r.json")
+    (opened,) = (record for record in records(done) if record["event"] in ("opened", "blind", "closed"))
+    assert 0 <= datetime.fromisoformat(opened["time"]).timestamp() - 1532815626 <= 300
+    assert json.loads((tmp_path / "r.json").read_text())[0]["false_incidents"] == 0
+
+
+@needs_data
+@pytest.mark.parametrize("clip", sorted(DATA.glob("clips/*/*.avi")), ids=lambda clip: clip.stem)
+def test_real_clips(clip):
+    job = emberwatch.watch(clip, replay=True, fire_from_s=0)
+    kinds = [event.event for event in job if event.event != "updated"]
+    assert kinds == ["opened"] * (clip.parent.name == "fire")
+    assert not kinds or job.scores[0].to_record()["delays_to_detection_s"][0] <= 5
