@@ -20,7 +20,6 @@ from emberwatch.adapt.checks import plain_fire
 from emberwatch.adapt.footage import rescan, survey
 from emberwatch.media.sources import find_items, shots
 from emberwatch.models.memory import load_memory
-from emberwatch.models.model import WHOLE
 from emberwatch.models.runtime import RememberingGraph
 from emberwatch.train.lmmd import lmmd
 from emberwatch.train.loop import fit
@@ -32,7 +31,7 @@ CAMERAS = ("camera-a", "camera-b", "camera-k", "camera-l")
 
 
 def whole_features(frames):
-    return torch.from_numpy(np.concatenate([frame.points[WHOLE].features for frame in frames]))
+    return torch.from_numpy(np.concatenate([frame.scene.features for frame in frames]))
 
 
 def published_dsan(memory, footage, scored, seed):
@@ -81,12 +80,12 @@ class Bench:
     def run(self, footage, scored, seed, *, no_fire):
         """Hits and false alarms of each method. Only this function sees the site's labels."""
         frames, test, fire = list(self.frames[footage]), list(self.frames[scored]), self.fire[scored]
-        plain = plain_fire(self.model.spec, self.memory[WHOLE], frames) & no_fire
+        plain = plain_fire(self.stage, self.scenes, frames) & no_fire
         frames = list(itertools.compress(frames, ~plain))  # The operator removes what `adapt` stops for.
         choice = choose_model(self.model, self.memory, SiteFootage(frames, np.full(len(frames), np.nan), no_fire), seed)
         said = {
             "none": np.array([frame.alarm for frame in test]),
-            "dsan": published_dsan(self.memory[WHOLE], frames, test, seed),
+            "dsan": published_dsan(self.scenes, frames, test, seed),
         }
         drawn_and_real = []
         for candidate in choice.candidates:

@@ -6,7 +6,8 @@ from accuracy import SETS, fire_rows, label_rows
 from harness import FIRE_COLUMNS, arguments, scan, table
 
 import emberwatch
-from emberwatch.models.model import BRANCHES, GRAPH, save_model
+from emberwatch.models.model import GRAPH, save_model
+from emberwatch.models.tiled.network import BRANCHES
 from emberwatch.train.cascade.encoder import TOKENS
 from emberwatch.train.cascade.recipe import make_encoder
 from emberwatch.train.export import join

@@ -53,7 +53,7 @@ class CountingGraph:
 
 def bare_s(paths, graph):
     """Decoding alone plus inference alone, each on all cores. Inference is scaled from at most 1,500 views."""
-    need = partial(emberwatch.load_model().spec.tiling.needed_size, detail=1)
+    need = partial(emberwatch.load_model().detector.decode_size, detail=1)
     decoding_s = seconds(lambda: on_all_cores(lambda shot: shot.decode(need), shots(find_items(paths), 1)))
     view, rng = np.zeros((224, 224, 3), np.uint8), np.random.default_rng(0)
     calls = [graph.calls[index] for index in rng.permutation(len(graph.calls))[:1500]]

@@ -15,8 +15,7 @@ import emberwatch
 from emberwatch.brief import survey
 from emberwatch.brief.card import read_card
 from emberwatch.core.errors import EmberwatchError
-from emberwatch.models.calibration import Calibration
-from emberwatch.models.tiling import Tiling
+from emberwatch.models.tiled.calibration import Calibration
 from emberwatch.sample import draw_hills
 
 COLOURS = {"flame": (255, 0, 0), "smoke": (0, 255, 255), "building": (0, 0, 255), "person": (255, 255, 0)}
@@ -133,9 +132,9 @@ def test_a_video_is_placed_by_its_subtitles(embedded, by_colour, tmp_path):
 
 def test_the_detail_follows_the_height(flight):
     recordings, _ = read_card([flight / "card/0a.jpg"])
-    site, pose = survey.Site(recordings, None, None), recordings[0].poses[0]
+    site, pose = survey.FlightSite(recordings, None, None), recordings[0].poses[0]
     cameras = [site.camera(recordings[0], replace(pose, above_takeoff_m=h), (5472, 3648)) for h in (10, 30, 60, 400)]
-    assert [survey.detail_for(Tiling(), camera) for camera in cameras] == [1, 2, 3, "native"]
+    assert [survey.detail_for(emberwatch.load_model().detector, camera) for camera in cameras] == [1, 2, 3, "native"]
 
 
 def test_a_terrain_file_that_does_not_fit_is_named(flight, tmp_path):

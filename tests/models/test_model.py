@@ -5,7 +5,8 @@ import pytest
 
 import emberwatch
 from emberwatch.core.errors import EmberwatchError, ModelError
-from emberwatch.models.model import BUNDLED, GRAPH, MEMORY, SPEC, load_model, save_model
+from emberwatch.models.model import BUNDLED, GRAPH, MEMORY, load_model, save_model
+from emberwatch.models.spec import SPEC
 
 
 @pytest.fixture

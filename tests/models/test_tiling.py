@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emberwatch.models.calibration import Calibration
 from emberwatch.models.regions import find_regions
-from emberwatch.models.tiling import Tiling
+from emberwatch.models.tiled.calibration import Calibration
+from emberwatch.models.tiled.tiling import Tiling
 
 TILING = Tiling()
 sizes = st.tuples(st.integers(1, 5000), st.integers(1, 5000))

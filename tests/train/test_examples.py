@@ -6,7 +6,7 @@ from PIL import Image
 
 from emberwatch.data.drawing import draw_plume
 from emberwatch.data.labelled import Dataset, Sample
-from emberwatch.models.tiling import Tiling
+from emberwatch.models.tiled.tiling import Tiling
 from emberwatch.sample import draw_hills
 from emberwatch.train.cascade.examples import Examples, Kind
 

@@ -8,13 +8,13 @@ from typing import TypeVar
 import numpy as np
 
 from emberwatch.adapt.drawn import TEACH, TEST, Drawing, draw_into, drawn_points, shows_fire
-from emberwatch.adapt.fitting import TrainingSet, fire_margins, fit_adapter
+from emberwatch.adapt.fitting import TrainingSet, fit_adapter
 from emberwatch.adapt.footage import Mark, SiteFrame, rescan
 from emberwatch.adapt.guards import Scorecard, Tally, pseudo_labels, recurring, refusal, select
 from emberwatch.core.labels import FIRE
 from emberwatch.models.adapter import Adapter
-from emberwatch.models.memory import Points
-from emberwatch.models.model import CLOSER, TILE, WHOLE, Model
+from emberwatch.models.model import Model
+from emberwatch.models.points import Points
 from emberwatch.models.runtime import RememberingGraph
 
 UNCHANGED = "unchanged"
@@ -26,8 +26,6 @@ _EVERYWHERE = (0, 0, 1e9, 1e9)
 FEWEST_ALARMS = 5
 """Fewer alarms than this in fire-free footage are not unlearnt: they may be the first smoke of a real fire."""
 _FEWEST_REMOVED = 3
-_SUSPECT_POINTS = 4
-"""The points of a frame's two most fire-like tiles."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: SiteFootage, 
     """Teach several candidates on two thirds of the frames, and judge them on the rest."""
     frames, corrected = site.frames, ~np.isnan(site.corrections)
     marks = np.array([max((mark.fire for mark in frame.marked), default=np.nan) for frame in frames], float)
-    features = np.concatenate([frame.points[WHOLE].features for frame in frames])
+    features = np.concatenate([frame.scene.features for frame in frames])
     scores = np.array([frame.result.scores[FIRE] for frame in frames])
     guessed = pseudo_labels(features, scores, np.fmax(site.corrections, marks))
     truth = np.where(corrected, site.corrections, np.where(np.isnan(marks), 0 if site.no_fire else guessed, np.nan))
@@ -91,26 +89,33 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: SiteFootage, 
     unlearnt = np.array([_was_unlearnt(model, frame) for frame in frames]) & (truth != 1)
     trial = _Trial(
         replace(model, graph=RememberingGraph(model.graph)),
-        {branch: points[1::2] for branch, points in memory.items()},
+        {stage: points[1::2] for stage, points in memory.items()},
         draw_into(model, among(held & (truth != 1)), _TESTED_DRAWINGS, TEST, seed),
         _spread(among(held & (truth == 0) & ~unlearnt), _TRIAL_FRAMES) + _spread(among(unlearnt), _TRIAL_FRAMES),
         _spread(among(held & (truth == 1)), _TRIAL_FRAMES // 2),
         known,
     )
     drawings = draw_into(model, among(~held & (truth == 0) & recurring(features, runs)), _TAUGHT_DRAWINGS, TEACH, seed)
-    drawn = [_lesson(points, 1, guessed=True) for points in drawn_points(model, drawings)]
+    drawn = defaultdict(list)
+    for pair in drawn_points(model, drawings):
+        for stage, points in pair.items():
+            drawn[stage].append(_weighted(points, 1, guessed=True))
 
     unlearns = site.has_false_alarms
 
     def taught(rows: np.ndarray, extra: Mapping[int, list[TrainingSet]], *, narrow: bool = False) -> dict[int, Adapter]:
-        footage = _footage_lessons(site, np.where(rows, truth, np.nan), unlearns=unlearns)
+        footage = _footage_sets(model, site, np.where(rows, truth, np.nan), unlearns=unlearns)
         return {
-            branch: adapter
-            for branch in memory
-            if (parts := footage.get(branch, []) + extra.get(branch, []))
+            stage: adapter
+            for stage in memory
+            if (parts := footage.get(stage, []) + extra.get(stage, []))
             and (
                 adapter := fit_adapter(
-                    model.spec, branch, memory[branch][::2], TrainingSet.stack(parts), seed, narrow=narrow
+                    model.detector.adaptable.stages[stage],
+                    memory[stage][::2],
+                    TrainingSet.stack(parts),
+                    seed,
+                    narrow=narrow,
                 )
             )
         }
@@ -124,7 +129,7 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: SiteFootage, 
     candidates = [trial.run(UNCHANGED, {})]
     extras: dict[str, dict[int, list[TrainingSet]]] = {"footage": {}}
     if drawn:
-        extras["footage and drawn fire"] = {CLOSER: drawn}
+        extras["footage and drawn fire"] = drawn
     for name, extra in extras.items():
         versions = [trial.run(name, taught(~held, extra))]
         if site.has_false_alarms and versions[0].card.quiet_alarms.rate > site.false_alarm_budget:
@@ -148,40 +153,39 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: SiteFootage, 
 def _was_unlearnt(model: Model, frame: SiteFrame) -> bool:
     """Whether the frame is quiet only thanks to an earlier adaptation. Its alarm is then known to be false."""
     return not frame.alarm and any(
-        (fire_margins(model.spec, branch, replace(seen, logits=seen.logits - adapter.shift(seen.features))) >= 0).any()
-        for branch, adapter in model.adapters.items()
-        if (seen := frame.points.get(branch)) and adapter.weights.min() < 0
+        (
+            model.detector.adaptable.stages[stage].margins(
+                replace(seen, logits=seen.logits - adapter.shift(seen.features))
+            )
+            >= 0
+        ).any()
+        for stage, adapter in model.adapters.items()
+        if (seen := frame.points.get(stage)) and adapter.weights.min() < 0
     )
 
 
-def _lesson(points: Points, weight: float, *, guessed: bool = False) -> TrainingSet:
+def _weighted(points: Points, weight: float, *, guessed: bool = False) -> TrainingSet:
     return TrainingSet(points, np.full(len(points), float(weight)), np.full(len(points), guessed))
 
 
-def _footage_lessons(site: SiteFootage, truth: np.ndarray, *, unlearns: bool) -> dict[int, list[TrainingSet]]:
-    """What each frame teaches each branch, given whether it is known or guessed to show fire."""
-    lessons = defaultdict(list)
+def _footage_sets(
+    model: Model, site: SiteFootage, truth: np.ndarray, *, unlearns: bool
+) -> dict[int, list[TrainingSet]]:
+    """What each frame teaches each stage, given whether it is known or guessed to show fire."""
+    sets = defaultdict(list)
     for frame, fire, correction in zip(site.frames, truth, site.corrections, strict=True):
         for regions in frame.marked.values():
-            for branch, points in regions.items():
-                lessons[branch].append(_lesson(points, _CORRECTION_WEIGHT / len(points) ** 0.5))
+            for stage, points in regions.items():
+                sets[stage].append(_weighted(points, _CORRECTION_WEIGHT / len(points) ** 0.5))
         if np.isnan(fire):
             continue
         known = unlearns or not np.isnan(correction)
         weight = 1 if np.isnan(correction) else _CORRECTION_WEIGHT
-        for branch, points in frame.points.items():
-            if branch != WHOLE and (fire or not known):
-                if fire and known:
-                    points = points[:1]
-                elif not fire and branch == TILE:
-                    # A frame that only seems quiet may hold a faint plume, in its most fire-like tiles.
-                    points = points[_SUSPECT_POINTS:]
-                else:
-                    continue
+        for stage, points in model.detector.adaptable.teaching(frame.points, fire=bool(fire), known=known).items():
             if len(points):
-                labelled = replace(points, fire=np.full(len(points), bool(fire)))
-                lessons[branch].append(_lesson(labelled, weight / len(points) ** 0.5, guessed=not known))
-    return lessons
+                labelled = points.labelled(fire=bool(fire))
+                sets[stage].append(_weighted(labelled, weight / len(points) ** 0.5, guessed=not known))
+    return sets
 
 
 def _spread(frames: list[_T], most: int) -> list[_T]:
@@ -205,7 +209,7 @@ class _Trial:
 
     def _with(self, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Model:
         spec = self.model.spec.model_copy(update={"thresholds": {**self.model.spec.thresholds, **thresholds}})
-        adapters = {branch: adapter.joined(self.model.adapters.get(branch)) for branch, adapter in added.items()}
+        adapters = {stage: adapter.joined(self.model.adapters.get(stage)) for stage, adapter in added.items()}
         return replace(self.model, spec=spec, adapters={**self.model.adapters, **adapters})
 
     def halves_alarms(self, added: Mapping[int, Adapter]) -> bool:
@@ -215,8 +219,9 @@ class _Trial:
 
     def run(self, name: str, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Candidate:
         """The starting model with these adapters and thresholds, and its errors."""
-        spec = (model := self._with(added, thresholds)).spec
-        said = np.concatenate([fire_margins(spec, b, points, added.get(b)) >= 0 for b, points in self.source.items()])
+        model = self._with(added, thresholds)
+        stages = model.detector.adaptable.stages
+        said = np.concatenate([stages[b].margins(points, added.get(b)) >= 0 for b, points in self.source.items()])
         fire = np.concatenate([points.fire for points in self.source.values()])
         results = rescan(model, [drawing.shot for drawing in self.drawings])
         answers = zip(rescan(model, [frame.shot for frame, _ in self.known]), self.known, strict=True)

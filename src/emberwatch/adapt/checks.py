@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emberwatch.adapt.fitting import fire_margins
 from emberwatch.adapt.footage import SiteFrame
 from emberwatch.adapt.guards import neighbour_mean
 from emberwatch.core.errors import DataError
 from emberwatch.core.text import frame_name
 from emberwatch.models.adapter import unit_length
-from emberwatch.models.memory import Points
-from emberwatch.models.model import WHOLE, ModelSpec
+from emberwatch.models.detector import Stage
+from emberwatch.models.points import Points
 
 FEWEST_FRAMES, FEWEST_DISTINCT = 20, 5
 _SAME = 0.995
@@ -28,7 +27,7 @@ def check_enough(frames: Sequence[SiteFrame], left_out: int) -> None:
             f"adaptation needs at least {FEWEST_FRAMES} usable frames, and got {len(frames)}{unusable}. "
             f"{advice} A higher --fps takes more frames from a video."
         )
-    rest = unit_length(np.concatenate([frame.points[WHOLE].features for frame in frames]))
+    rest = unit_length(np.concatenate([frame.scene.features for frame in frames]))
     for distinct in range(FEWEST_DISTINCT):
         if not len(rest):
             raise DataError(
@@ -38,17 +37,17 @@ def check_enough(frames: Sequence[SiteFrame], left_out: int) -> None:
         rest = rest[rest @ rest[0] < _SAME]
 
 
-def plain_fire(spec: ModelSpec, memory: Points, frames: Sequence[SiteFrame]) -> np.ndarray:
-    """Which frames the whole view is sure of, and that resemble the source's pictures of fire as well."""
-    points = Points.stack([frame.points[WHOLE] for frame in frames])
-    plain: np.ndarray = fire_margins(spec, WHOLE, points) > _PLAIN_MARGIN
+def plain_fire(stage: Stage, memory: Points, frames: Sequence[SiteFrame]) -> np.ndarray:
+    """Which frames the stage that judges scenes is sure of, and that resemble the source's pictures of fire as well."""
+    points = Points.stack([frame.scene for frame in frames])
+    plain: np.ndarray = stage.margins(points) > _PLAIN_MARGIN
     return plain & (neighbour_mean(points.features, memory.features, memory.fire) > 0.7)
 
 
-def check_fire_free(spec: ModelSpec, memory: Points, frames: Sequence[SiteFrame], corrections: np.ndarray) -> None:
+def check_fire_free(stage: Stage, memory: Points, frames: Sequence[SiteFrame], corrections: np.ndarray) -> None:
     """Refuse to learn, from footage declared fire-free, that fire is not fire."""
     rows = np.flatnonzero(
-        plain_fire(spec, memory, frames) & np.isnan(corrections) & [not f.marked for f in frames]
+        plain_fire(stage, memory, frames) & np.isnan(corrections) & [not f.marked for f in frames]
     ).tolist()
     if rows:
         raise DataError(

@@ -16,7 +16,6 @@ from emberwatch.data.manifest import CORNERS, corners_of, label_value, resolve_p
 from emberwatch.data.tables import read_table
 from emberwatch.media.sources import Shot
 from emberwatch.models.adapter import unit_length
-from emberwatch.models.model import WHOLE
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def worth_labelling(
     frames: Sequence[SiteFrame], scores: np.ndarray, corrected: np.ndarray, count: int = 24
 ) -> list[int]:
     """The frames that the model is least sure of, passing over those that resemble one already listed."""
-    features = unit_length(np.concatenate([frame.points[WHOLE].features for frame in frames]))
+    features = unit_length(np.concatenate([frame.scene.features for frame in frames]))
     doubt = np.where(corrected, -np.inf, scores * (1 - scores) + 1e-4)
     novelty, ranked = np.ones(len(frames)), []
     for _ in range(min(count, int((~corrected).sum()))):

@@ -9,7 +9,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from emberwatch.adapt.footage import SiteFrame, view_point
+from emberwatch.adapt.footage import SiteFrame
 from emberwatch.core.boxes import box_iou
 from emberwatch.core.cores import WORKERS
 from emberwatch.core.labels import FIRE, FIRE_SIGNS
@@ -18,12 +18,12 @@ from emberwatch.data.drawing import draw_flame, draw_plume, find_ground
 from emberwatch.data.labelled import Box
 from emberwatch.media.jpeg import from_jpeg, to_jpeg
 from emberwatch.media.pictures import Frame
-from emberwatch.media.resizing import resize, size_of
+from emberwatch.media.resizing import size_of
 from emberwatch.media.sources import Shot
 from emberwatch.models.detail import DEFAULT_DETAIL
-from emberwatch.models.memory import Points
-from emberwatch.models.model import CLOSER, Model
-from emberwatch.models.tiling import Level
+from emberwatch.models.detector import StagePoints
+from emberwatch.models.model import Model
+from emberwatch.models.points import Points
 
 TEACH, TEST = 0, 1
 _ATTEMPTS = 6
@@ -53,15 +53,17 @@ def shows_fire(result: Result, box: Sequence[float]) -> bool:
 
 def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, seed: int) -> list[Drawing]:
     """Draw about `count` fires, each into its own copy of a frame, at sizes that the model could resolve."""
+    detector = model.detector
 
     def draw(index: int) -> Drawing | None:
         frame = frames[index * max(len(frames) // count, 1) % len(frames)]
         shot = frame.shot
-        before = shot.decode(partial(model.spec.tiling.needed_size, detail=DEFAULT_DETAIL))
+        before = shot.decode(partial(detector.decode_size, detail=DEFAULT_DETAIL))
         # Chance follows the pixels, so the same footage gives the same model wherever it lies.
         rng = np.random.default_rng((seed, use, zlib.crc32(before.pixels.tobytes()), index // len(frames)))
         pixels, scale = before.pixels.copy(), np.sqrt(before.pixels[..., 0].size) / _USUAL_PX
-        scale *= 1 if model.spec.tiling.levels(before.size_wh, DEFAULT_DETAIL) else 5
+        if detector.working_size(before.size_wh, DEFAULT_DETAIL) == detector.working_size(before.size_wh, 0):
+            scale *= 5  # So small a picture is only seen whole.
         for _ in range(_ATTEMPTS):
             paint, low, high = (draw_flame, 10, 50) if rng.random() < 0.2 else (draw_plume, 16, 120)
             if box := paint(
@@ -80,29 +82,13 @@ def draw_into(model: Model, frames: Sequence[SiteFrame], count: int, use: int, s
         return [drawing for drawing in pool.map(draw, range(min(count, 4 * len(frames)))) if drawing]
 
 
-def drawn_points(model: Model, drawings: Sequence[Drawing]) -> list[Points]:
-    """What a closer look sees of each drawn fire, and of the same spot without it.
+def drawn_points(model: Model, drawings: Sequence[Drawing]) -> list[StagePoints]:
+    """What the detector sees of each drawn fire, and of the same spot without it."""
+    at_box = model.detector.adaptable.at_box
 
-    Only closer looks are taught. The whole view barely shows a drawing, and would learn that the site
-    itself is fire; tiles would learn to point at what looks drawn, in place of faint real smoke.
-    """
-    tiling = model.spec.tiling
-
-    def pair(drawing: Drawing, level: Level) -> Points:
-        size_wh, points = size_of(drawing.after.pixels), []
-        centre = np.reshape(drawing.box.xyxy, (2, 2)).mean(axis=0) * np.divide(level.size_wh, size_wh)
-        x, y, width, height = tiling.around(level, centre, size_wh)
-        for frame in (drawing.after, drawing.before):
-            view = resize(frame.pixels[y : y + height, x : x + width], tiling.whole.size_wh)
-            logits, _, features = model.run(view, CLOSER, features=True)
-            points.append(view_point(logits, features, fire=frame is drawing.after))
-        return Points.stack(points)
+    def pair(drawing: Drawing) -> StagePoints:
+        after, before = at_box(drawing.after, drawing.box.xyxy), at_box(drawing.before, drawing.box.xyxy)
+        return {stage: Points.stack([after[stage].labelled(fire=True), before[stage]]) for stage in after}
 
     with ThreadPoolExecutor(WORKERS) as pool:
-        jobs = [
-            pool.submit(pair, drawing, level)
-            for drawing in drawings
-            for level in tiling.levels(drawing.after.size_wh, DEFAULT_DETAIL)
-            if model.spec.branched
-        ]
-    return [job.result() for job in jobs]
+        return list(pool.map(pair, drawings))

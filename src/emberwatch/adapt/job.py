@@ -11,7 +11,6 @@ import numpy as np
 from emberwatch.adapt.candidates import UNCHANGED, Candidate, SiteFootage, choose_model
 from emberwatch.adapt.checks import check_enough, check_fire_free
 from emberwatch.adapt.corrections import Corrections
-from emberwatch.adapt.fitting import fire_margins
 from emberwatch.adapt.footage import SiteFrame, rescan, survey
 from emberwatch.adapt.guards import Scorecard
 from emberwatch.adapt.report import REPORT, conclusion, report_files
@@ -21,8 +20,8 @@ from emberwatch.core.progress import track
 from emberwatch.core.results import Failure, Result
 from emberwatch.media.files import PathLike, check_free
 from emberwatch.media.sources import DEFAULT_FPS, Inputs, Item, check_fps, find_items, shots
-from emberwatch.models.memory import Points, load_memory, pack_memory
-from emberwatch.models.model import MEMORY, SITE, TILE, WHOLE, Model, ModelLike, load_model, pack_branches, save_model
+from emberwatch.models.memory import load_memory, pack_memory
+from emberwatch.models.model import MEMORY, SITE, Model, ModelLike, load_model, pack_branches, save_model
 
 _log = logging.getLogger(__name__)
 
@@ -79,18 +78,22 @@ def adapt(
     frames = [frame for frame, keep in zip(surveyed, usable, strict=True) if keep]
     check_enough(frames, len(failures) + len(surveyed) - len(frames))
     site = SiteFootage(frames, corrected[usable], no_fire, false_alarm_budget)
+    adaptable = start.detector.adaptable
+    scenes = memory[adaptable.scene_stage]
     if no_fire:
-        check_fire_free(start.spec, memory[WHOLE], frames, site.corrections)
+        check_fire_free(adaptable.stages[adaptable.scene_stage], scenes, frames, site.corrections)
 
     _log.info("Trying candidates on %d frames", len(frames))
     choice = choose_model(start, memory, site, seed)
     chosen, changed = choice.chosen, choice.chosen.card.name != UNCHANGED
     after = _results_after(start, chosen, frames) if changed else [frame.result for frame in frames]
-    extras = report_files(site, choice, memory[WHOLE], after, failures, blind=len(surveyed) - len(frames))
+    extras = report_files(site, choice, scenes, after, failures, blind=len(surveyed) - len(frames))
     files = {name: start.read(name) for name in start.spec.sha256}
     if chosen.added:
-        files[SITE] = pack_branches({branch: vars(adapter) for branch, adapter in chosen.model.adapters.items()})
-        files[MEMORY] = pack_memory({branch: _as_adapted(points, chosen, branch) for branch, points in memory.items()})
+        files[SITE] = pack_branches({stage: vars(adapter) for stage, adapter in chosen.model.adapters.items()})
+        files[MEMORY] = pack_memory(
+            {stage: points.corrected(chosen.added.get(stage)) for stage, points in memory.items()}
+        )
     step = {
         "from": start.spec.name,
         "frames": len(frames),
@@ -112,24 +115,10 @@ def adapt(
     )
 
 
-def _as_adapted(points: Points, chosen: Candidate, branch: int) -> Points:
-    adapter = chosen.added.get(branch)
-    return replace(points, logits=points.logits + adapter.shift(points.features)) if adapter else points
-
-
 def _results_after(start: Model, chosen: Candidate, frames: Sequence[SiteFrame]) -> list[Result]:
     """Scan again each frame whose verdict may have changed, as far as the survey's points tell."""
     model = replace(chosen.model, graph=start.graph)
-    spec, columns = model.spec, model.spec.fire_columns
-    bars = np.array([spec.calibration[name].gate or -np.inf for name in spec.fire_signs])
-
-    def may_change(frame: SiteFrame) -> bool:
-        if (alarm := fire_margins(spec, WHOLE, frame.points[WHOLE], chosen.added.get(WHOLE))[0] >= 0) != frame.alarm:
-            return True
-        if alarm or TILE not in frame.points:
-            return False
-        return bool((_as_adapted(frame.points[TILE], chosen, TILE).logits[:, columns] > bars - 0.5).any())
-
-    rows = [row for row, frame in enumerate(frames) if may_change(frame)]
+    may_change = model.detector.adaptable.may_change
+    rows = [row for row, frame in enumerate(frames) if may_change(frame.points, chosen.added, alarm=frame.alarm)]
     again = dict(zip(rows, rescan(model, [frames[row].shot for row in rows]), strict=True))
     return [again.get(row, frame.result) for row, frame in enumerate(frames)]

@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw
 from emberwatch.adapt.candidates import FEWEST_ALARMS, UNCHANGED, Choice, SiteFootage
 from emberwatch.adapt.corrections import labelling_table, worth_labelling
 from emberwatch.adapt.drawn import Drawing
-from emberwatch.adapt.fitting import fire_margins
 from emberwatch.adapt.guards import refusal
 from emberwatch.core.labels import FIRE
 from emberwatch.core.results import Failure, Result
@@ -18,8 +17,7 @@ from emberwatch.media.resizing import fit_within
 from emberwatch.media.sources import Shot
 from emberwatch.metrics.distance import a_distance, embed
 from emberwatch.models.adapter import unit_length
-from emberwatch.models.memory import Points
-from emberwatch.models.model import WHOLE
+from emberwatch.models.points import Points
 from emberwatch.report.annotation import annotate
 from emberwatch.report.pages import render_page, thumbnail
 
@@ -120,8 +118,9 @@ def _framed(drawing: Drawing) -> str:
 def _domains(site: SiteFootage, choice: Choice, source: Points) -> dict[str, Any]:
     """A t-SNE map of the source and the site, and their A-distance before and after."""
     rows = np.linspace(0, len(site.frames) - 1, min(len(site.frames), _MAPPED), dtype=int)
-    source, here = source[:_MAPPED], Points.stack([site.frames[row].points[WHOLE] for row in rows])
-    spec, adapter = choice.chosen.model.spec, choice.chosen.added.get(WHOLE)
+    source, here = source[:_MAPPED], Points.stack([site.frames[row].scene for row in rows])
+    adaptable = choice.chosen.model.detector.adaptable
+    stage, adapter = adaptable.stages[adaptable.scene_stage], choice.chosen.added.get(adaptable.scene_stage)
     features = [unit_length(points.features) for points in (source, here)]
     places = embed(np.concatenate(features))
     places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-6)
@@ -134,7 +133,6 @@ def _domains(site: SiteFootage, choice: Choice, source: Points) -> dict[str, Any
         ],
         "features": a_distance(*features),
         "logits": [
-            a_distance(*(fire_margins(spec, WHOLE, points, used)[:, None] for points in (source, here)))
-            for used in (None, adapter)
+            a_distance(*(stage.margins(points, used)[:, None] for points in (source, here))) for used in (None, adapter)
         ],
     }

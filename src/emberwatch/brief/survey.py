@@ -25,10 +25,8 @@ from emberwatch.media.poses import UNKNOWN_LENS, Pose
 from emberwatch.media.resizing import Size, resize
 from emberwatch.media.sources import Shot, shots
 from emberwatch.models.detail import DEFAULT_DETAIL, Detail
-from emberwatch.models.looking import Observation, observe
+from emberwatch.models.detector import Detection, Detector
 from emberwatch.models.model import Model
-from emberwatch.models.tiling import Tiling
-from emberwatch.models.verdict import interpret
 from emberwatch.report.annotation import annotate, colour_of
 from emberwatch.report.pages import thumbnail
 
@@ -118,19 +116,19 @@ def person_m(pose: Pose) -> float:
     return max(1.7 * math.cos(tilt), 0.6)
 
 
-def smallest_found_m(tiling: Tiling, camera: PosedCamera, detail: Detail) -> float | None:
+def smallest_found_m(detector: Detector, camera: PosedCamera, detail: Detail) -> float | None:
     """The least size of person that a scan at this detail resolves."""
-    levels, step_m = tiling.levels(camera.size_wh, detail), metres_per_pixel(camera)
-    scale = min((levels[-1] if levels else tiling.whole).size_wh[0] / camera.size_wh[0], 1)
+    step_m = metres_per_pixel(camera)
+    scale = min(detector.working_size(camera.size_wh, detail)[0] / camera.size_wh[0], 1)
     return step_m and PERSON_PX * step_m / scale
 
 
-def detail_for(tiling: Tiling, camera: PosedCamera | None) -> Detail:
+def detail_for(detector: Detector, camera: PosedCamera | None) -> Detail:
     """The least that resolves a person; every pixel if none does; 2 where the height is unknown."""
     if camera is None or camera.height_m is None:
         return 2
     enough = (
-        d for d in range(DEFAULT_DETAIL, 6) if (smallest_found_m(tiling, camera, d) or 0) <= person_m(camera.pose)
+        d for d in range(DEFAULT_DETAIL, 6) if (smallest_found_m(detector, camera, d) or 0) <= person_m(camera.pose)
     )
     return next(enough, "native")
 
@@ -157,18 +155,18 @@ def scan_flight(
                 camera = None
                 if pose := recording.flight and recording.flight.at(shot.time_s or 0):
                     camera = cameras[shot.name, shot.time_s] = site_of[recording.name].camera(recording, pose, size_wh)
-                yield detail_for(model.spec.tiling, camera) if detail is None else detail, shot
+                yield detail_for(model.detector, camera) if detail is None else detail, shot
 
     for chosen, run in itertools.groupby(located(), lambda entry: entry[0]):
-        for seen in observe(model, (shot for _, shot in run), chosen, every_fire=True):
+        for seen in model.detector.detect((shot for _, shot in run), chosen, every_fire=True):
             if isinstance(seen, Failure):
                 survey.failures.append(seen)
                 continue
-            result = interpret(model.spec, seen)
+            result = seen.result
             if camera := cameras.pop((result.source, result.time_s), None):
                 site, result = site_of[result.source], replace(result, heatmaps={})
                 site.things.add(result, list(places_of(result, camera)), partial(_evidence, seen))
-                smallest_m = smallest_found_m(model.spec.tiling, camera, chosen)
+                smallest_m = smallest_found_m(model.detector, camera, chosen)
                 site.photos.append(Photo(result, camera.pose, camera.xy, _footprint(camera), smallest_m, camera.limit))
             else:
                 shown[FIRE in result.labels] += bool(result.labels)
@@ -183,7 +181,7 @@ def _footprint(camera: PosedCamera) -> shapely.Geometry | None:
     return max((part for part in parts if part.area > 0), key=lambda part: part.area, default=None)
 
 
-def _evidence(seen: Observation, region: Region) -> str:
+def _evidence(seen: Detection, region: Region) -> str:
     """The region in its surroundings."""
     pixels, size = seen.frame.pixels, np.array(seen.frame.pixels.shape[1::-1])
     box = np.reshape(region.box, (2, 2)) * size / seen.frame.size_wh

@@ -29,6 +29,13 @@ class MissingExtraError(EmberwatchError, ImportError):
         )
 
 
+def why_unreadable(error: Exception) -> str:
+    """Why one input failed, whatever it raised."""
+    if isinstance(error, MediaError):
+        return str(error)
+    return f"it cannot be decoded ({type(error).__name__})"
+
+
 def choose(what: str, given: str, options: Collection[str]) -> str:
     """One of the options, as a user may have typed it."""
     name = given.strip().casefold().replace("_", "-")

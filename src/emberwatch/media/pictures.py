@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from emberwatch.core.errors import MediaError
 from emberwatch.core.results import Pixels
+from emberwatch.media.modality import Modality
 from emberwatch.media.resizing import Size, size_of
 
 MAX_PIXELS = 260_000_000
@@ -37,6 +38,7 @@ class Frame:
 
     pixels: Pixels
     size_wh: Size
+    modality: Modality = Modality.VISIBLE
 
 
 Decoder = Callable[[Need], Frame]

@@ -28,12 +28,6 @@ class Adapter:
         """What each row of features gains, for each output."""
         return self.likeness(features) @ self.weights
 
-    def corrected(self, logits: Floats, evidence: Floats, features: Floats) -> tuple[Floats, Floats]:
-        """One view's outputs at this site. `features` has a row for each cell, or one for the view."""
-        shift = self.shift(features).T
-        moved = evidence + shift.reshape(evidence.shape if len(features) > 1 else (-1, 1, 1))
-        return logits + moved.max(axis=(1, 2)) - evidence.max(axis=(1, 2)), moved
-
     def joined(self, other: "Adapter | None") -> "Adapter":
         """Both corrections in one."""
         if other is None:

@@ -1,32 +1,12 @@
 """A model's compact memory of its source data: a few thousand labelled features for each branch."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import numpy as np
 
 from emberwatch.core.errors import ModelError
 from emberwatch.models.model import MEMORY, Model, pack_branches, unpack_branches
-
-
-@dataclass(frozen=True)
-class Points:
-    """Views or cells: their features, their raw logits for each output, and whether each shows fire."""
-
-    features: np.ndarray
-    logits: np.ndarray
-    fire: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.fire)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> "Points":
-        return Points(self.features[rows], self.logits[rows], self.fire[rows])
-
-    @classmethod
-    def stack(cls, parts: Sequence["Points"]) -> "Points":
-        """All the parts' points, in order."""
-        return cls(*(np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)))
+from emberwatch.models.points import Points
 
 
 def pack_memory(memory: Mapping[int, Points]) -> bytes:

@@ -8,7 +8,7 @@ import numpy as np
 
 from emberwatch.core.results import Floats, Region
 from emberwatch.media.resizing import Size
-from emberwatch.models.calibration import logit_of, sigmoid
+from emberwatch.models.logits import logit_of, sigmoid
 
 MAX_REGIONS = 50
 """For each label of one frame."""

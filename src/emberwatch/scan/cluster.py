@@ -18,7 +18,8 @@ from emberwatch.core.cores import THREADS_VARIABLE, WORKERS
 from emberwatch.core.errors import EmberwatchError
 from emberwatch.media.files import VIDEO_SUFFIXES
 from emberwatch.models.detail import Detail
-from emberwatch.models.model import SPEC, Model, load_model
+from emberwatch.models.model import Model, load_model
+from emberwatch.models.spec import SPEC
 from emberwatch.scan.local import Finished, scan_files
 
 _LARGEST_PARCEL, _PARCELS_PER_WORKER, _PARCELS_PER_ROUND = 256, 8, 20_000

@@ -9,9 +9,7 @@ from emberwatch.core.results import Failure, Result
 from emberwatch.media.pictures import Decoder
 from emberwatch.media.sources import Item, Shot, shots
 from emberwatch.models.detail import Detail
-from emberwatch.models.looking import observe
 from emberwatch.models.model import Model
-from emberwatch.models.verdict import interpret
 
 Finished = tuple[str, str]
 """A file's path, and its records as JSON."""
@@ -21,8 +19,8 @@ def scan_shots(
     frames: Iterable[Shot | Failure], model: Model, detail: Detail
 ) -> Iterator[tuple[Result | Failure, Decoder | None]]:
     """Each frame's result, and the means to decode it again."""
-    for seen in observe(model, frames, detail):
-        yield (seen, None) if isinstance(seen, Failure) else (interpret(model.spec, seen), seen.shot.decode)
+    for seen in model.detector.detect(frames, detail):
+        yield (seen, None) if isinstance(seen, Failure) else (seen.result, seen.shot.decode)
 
 
 def scan_files(files: Iterable[str], model: Model, detail: Detail, fps: float) -> Generator[Finished]:

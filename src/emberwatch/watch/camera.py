@@ -11,13 +11,14 @@ import numpy as np
 from emberwatch.core.boxes import Shares
 from emberwatch.core.errors import MediaError
 from emberwatch.core.labels import AT_RISK, FIRE, FIRE_SIGNS
-from emberwatch.core.results import Pixels
+from emberwatch.core.results import Failure, Pixels
 from emberwatch.media.jpeg import to_jpeg
 from emberwatch.media.resizing import fit_within, resize, size_of
 from emberwatch.models.model import Model
+from emberwatch.watch.captures import Capture
 from emberwatch.watch.config import CameraSettings
 from emberwatch.watch.events import Event, iso
-from emberwatch.watch.frames import FrameResult
+from emberwatch.watch.frames import FrameResult, look_at
 from emberwatch.watch.incidents import Change, Sighting, Track, Tracker
 from emberwatch.watch.sight import FROZEN, Blindness, Sight
 from emberwatch.watch.store import Evidence, Store
@@ -90,6 +91,14 @@ class WatchedCamera:
             "fixed_zones": fixed,
         }
         self._store.save_camera(self.name, self.status() | about)
+
+    def heartbeat(self, time: float) -> Event:
+        """The event that carries its status."""
+        return Event("heartbeat", self.name, time, self.status())
+
+    def examine(self, capture: Capture) -> FrameResult | Failure:
+        """Do the heavy work on a frame. Any thread may, but `take` must have the result before the next starts."""
+        return look_at(capture, self.model, self.settings.detail)
 
     def go_blind(self, time: float, blindness: Blindness) -> list[Event]:
         """Report blindness, once for each kind. It closes no incident."""

@@ -40,3 +40,8 @@ class Event:
             words = [f"{found} {details['score']:.2f}", f"{details['priority']} priority", *words, details["incident"]]
         words += ["ignore zones are suspended in this view"] if details.get("zones_suspended") else []
         return f"{iso(self.time)}  {self.event.upper():<9}  {self.camera}: {', '.join(filter(None, words))}"
+
+
+def trial_alert(camera: str, time: float) -> Event:
+    """What `watch --check` sends."""
+    return Event("test", camera, time, {"reason": "this is a test, not a fire"})

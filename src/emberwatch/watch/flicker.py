@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import cast
 
 import cv2
 import numpy as np
@@ -10,14 +9,13 @@ import numpy as np
 from emberwatch.core.results import Pixels, Region
 from emberwatch.media.pictures import Decoder
 from emberwatch.media.resizing import Size, fit_within, resize
-from emberwatch.models.calibration import sigmoid
-from emberwatch.models.model import CLOSER, Model
+from emberwatch.models.logits import sigmoid
+from emberwatch.models.model import Model
 
 _WORKING_PX, _WINDOW_PX = 320, 40
 _LEAST_FLICKER = 12.0
 """How far a spot's warmth must both rise and fall, in grey levels."""
-_TRIED_FRAMES, _HOPELESS = 3, -5.0
-"""More frames than the brightest are tried only if its raw logit is above this."""
+_TRIED_FRAMES = 3
 _FLICKER_SAY = 1.5
 """Flicker is evidence in itself, worth this many logits."""
 
@@ -25,7 +23,7 @@ _FLICKER_SAY = 1.5
 def flickering_flame(model: Model, burst: Sequence[Decoder], size_wh: Size) -> Region | None:
     """Take a closer look at the warm spot that flickers most, in the frames where it is brightest."""
     spec, (width, height) = model.spec, fit_within(size_wh, _WORKING_PX)
-    if len(burst) < 3 or min(width, height) < _WINDOW_PX or not (spec.branched and "flame" in spec.outputs):
+    if len(burst) < 3 or min(width, height) < _WINDOW_PX or "flame" not in model.labels:
         return None
     small = np.array([resize(decode(lambda _: (width, height)).pixels, (width, height)) for decode in burst], np.int16)
     warmth = (small[..., 0] - small[..., 2]).clip(min=0) * (small[..., 0] >= small[..., 1])
@@ -36,19 +34,15 @@ def flickering_flame(model: Model, burst: Sequence[Decoder], size_wh: Size) -> R
         return None
     corner = np.clip(np.subtract((x, y), _WINDOW_PX / 2), 0, (width - _WINDOW_PX, height - _WINDOW_PX))
 
-    def flame_logit(decode: Decoder) -> np.ndarray:
+    def crop(decode: Decoder) -> Pixels:
         pixels = decode(partial(fit_within, longest_px=4 * _WORKING_PX)).pixels
         left, top, side = (round(value * pixels.shape[1] / width) for value in (*corner, _WINDOW_PX))
-        window = pixels[top : top + side, left : left + side]
-        view = cv2.resize(window, spec.tiling.whole.size_wh, interpolation=cv2.INTER_CUBIC)
-        return model.run(cast(Pixels, view), CLOSER)[0][spec.outputs.index("flame")]
+        return pixels[top : top + side, left : left + side]
 
     brightness = warmth[:, max(y - 3, 0) : y + 4, max(x - 3, 0) : x + 4].sum(axis=(1, 2))
-    first, *others = (burst[index] for index in np.argsort(-brightness)[:_TRIED_FRAMES])
     # So small a flame has a flame's shape in only some frames.
-    if (logit := flame_logit(first)) > _HOPELESS:
-        logit = np.max([logit, *map(flame_logit, others)])
-    score = float(sigmoid(spec.calibration["flame"].tile(logit, np.zeros(()), 1) + _FLICKER_SAY))
+    crops = (crop(burst[index]) for index in np.argsort(-brightness)[:_TRIED_FRAMES])
+    score = float(sigmoid(np.array(model.detector.close_up(crops, "flame") + _FLICKER_SAY)))
     if score < spec.thresholds["flame"]:
         return None
     x0, y0, x1, y1 = (

@@ -8,9 +8,7 @@ from emberwatch.core.labels import FIRE
 from emberwatch.core.results import Failure, Floats, Pixels, Result
 from emberwatch.media.sources import Shot
 from emberwatch.models.detail import Detail
-from emberwatch.models.looking import observe
 from emberwatch.models.model import Model
-from emberwatch.models.verdict import interpret
 from emberwatch.watch.captures import Capture
 from emberwatch.watch.flicker import flickering_flame
 from emberwatch.watch.views import outline
@@ -29,10 +27,10 @@ class FrameResult:
 
 def look_at(capture: Capture, model: Model, detail: Detail) -> FrameResult | Failure:
     """Scan the frame. Its plainest smoke may be a chimney in an ignore zone, or an incident that is known already."""
-    (seen,) = observe(model, [Shot(capture.name, capture.decode)], detail, every_fire=True)
+    (seen,) = model.detector.detect([Shot(capture.name, capture.decode)], detail, every_fire=True)
     if isinstance(seen, Failure):
         return seen
-    result, pixels = replace(interpret(model.spec, seen), heatmaps={}), seen.frame.pixels
+    result, pixels = replace(seen.result, heatmaps={}), seen.frame.pixels
     try:
         flame = None if FIRE in result.labels else flickering_flame(model, capture.burst, seen.frame.size_wh)
     except MediaError:  # An earlier frame of the burst is damaged; this one still counts.

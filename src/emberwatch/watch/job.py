@@ -21,7 +21,7 @@ from emberwatch.watch.camera import WatchedCamera
 from emberwatch.watch.captures import Capture
 from emberwatch.watch.config import DEFAULT_STATE, CameraSettings, Config, load_config
 from emberwatch.watch.delivery import UndeliveredError, deliver, receivers_of
-from emberwatch.watch.events import Event
+from emberwatch.watch.events import Event, trial_alert
 from emberwatch.watch.frames import look_at
 from emberwatch.watch.live import watch_live
 from emberwatch.watch.replay import Score, replay
@@ -69,7 +69,7 @@ class Watch:
         """Fetch a frame from each camera and send each receiver a test event: its name, whether it works, and how."""
         with ThreadPoolExecutor(16) as pool:
             yield from pool.map(lambda camera: _check(camera, self._models[camera.model]), self._config.camera)
-        test = Event("test", self._config.camera[0].name, time.time(), {"reason": "this is a test, not a fire"})
+        test = trial_alert(self._config.camera[0].name, time.time())
         for name, receiver in receivers_of(self._config).items():
             try:
                 with closing(receiver):

@@ -15,7 +15,7 @@ from emberwatch.core.results import Failure
 from emberwatch.watch.camera import WatchedCamera
 from emberwatch.watch.captures import SNAPSHOT_EVERY_S, Capture
 from emberwatch.watch.events import Event
-from emberwatch.watch.frames import FrameResult, look_at
+from emberwatch.watch.frames import FrameResult
 from emberwatch.watch.sight import OFFLINE
 from emberwatch.watch.sources import captures_of
 from emberwatch.watch.store import Store
@@ -106,7 +106,7 @@ def watch_live(
             ready = sorted((feed for feed in feeds if feed.newest and not feed.job), key=lambda feed: feed.served_at)
             for feed in ready[: WORKERS - sum(bool(feed.job) for feed in feeds)]:
                 (feed.arrived_at, capture), feed.served_at = feed.newest.popleft(), time.monotonic()
-                feed.job = pool.submit(look_at, capture, feed.camera.model, feed.camera.settings.detail)
+                feed.job = pool.submit(feed.camera.examine, capture)
                 feed.job.add_done_callback(lambda _: wake.set())
             if is_due("load", min(_LOAD_EVERY_S, heartbeat_s)):
                 _note_load(feeds)
@@ -124,7 +124,7 @@ def watch_live(
 
 def heartbeats(cameras: Sequence[WatchedCamera], store: Store, now: float) -> list[Event]:
     """One for each camera, with its status."""
-    events = [Event("heartbeat", camera.name, now, camera.status()) for camera in cameras]
+    events = [camera.heartbeat(now) for camera in cameras]
     with store.transaction():
         store.record(events)
     return events

@@ -16,7 +16,7 @@ from emberwatch.core.results import Pixels
 from emberwatch.data.folds import assign_folds
 from emberwatch.media.resizing import resize
 from emberwatch.metrics.classification import METRIC_NAMES, roc_auc
-from emberwatch.models.calibration import sigmoid
+from emberwatch.models.logits import sigmoid
 from emberwatch.models.regions import find_cam_regions
 from emberwatch.papers.experiments.lab import Lab, Outcome, budget, mean_and_spread
 from emberwatch.papers.networks.classifiers import NON_FIRE

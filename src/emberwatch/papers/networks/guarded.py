@@ -9,7 +9,7 @@ import numpy as np
 from emberwatch.adapt.guards import Scorecard, Tally, pseudo_labels, refusal
 from emberwatch.core.labels import FIRE
 from emberwatch.data.drawing import draw_flame, draw_plume, find_ground
-from emberwatch.models.calibration import sigmoid
+from emberwatch.models.logits import sigmoid
 from emberwatch.papers.networks.feeds import Labelled, TrainingViews
 from emberwatch.papers.networks.fitting import Network, Target
 

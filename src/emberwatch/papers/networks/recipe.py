@@ -16,7 +16,7 @@ from emberwatch.data.decoding import shots_of
 from emberwatch.data.folds import assign_folds
 from emberwatch.data.labelled import Dataset
 from emberwatch.media.sources import Shot
-from emberwatch.models.calibration import sigmoid
+from emberwatch.models.logits import sigmoid
 from emberwatch.models.model import Model
 from emberwatch.papers.networks.classifiers import NON_FIRE
 from emberwatch.papers.networks.feeds import Labelled, TrainingViews, decode_once, features_of, truth_of

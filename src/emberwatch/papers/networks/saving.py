@@ -10,21 +10,14 @@ import onnx
 import torch
 
 from emberwatch.core.labels import FIRE
-from emberwatch.models.calibration import CAUTIOUS_TILES, sigmoid
-from emberwatch.models.memory import Points, pack_memory
-from emberwatch.models.model import (
-    GRAPH,
-    HEAD,
-    MEMORY,
-    OUTPUTS,
-    TILE,
-    WHOLE,
-    Model,
-    ModelSpec,
-    pack_branches,
-    save_model,
-)
+from emberwatch.models.logits import sigmoid
+from emberwatch.models.memory import pack_memory
+from emberwatch.models.model import GRAPH, HEAD, MEMORY, Model, pack_branches, save_model
+from emberwatch.models.points import Points
 from emberwatch.models.runtime import Graph
+from emberwatch.models.spec import ModelSpec
+from emberwatch.models.tiled.calibration import CAUTIOUS_TILES
+from emberwatch.models.tiled.network import OUTPUTS, TILE, WHOLE
 from emberwatch.papers.networks.classifiers import NON_FIRE, Head
 from emberwatch.papers.networks.extractor import Backbone
 from emberwatch.papers.networks.feeds import Labelled, TrainingViews

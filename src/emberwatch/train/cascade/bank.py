@@ -13,8 +13,8 @@ from safetensors.numpy import load_file, save_file
 from emberwatch.core.cores import WORKERS
 from emberwatch.core.labels import FIRE
 from emberwatch.core.prefetch import ahead
-from emberwatch.models.model import TILE, WHOLE
 from emberwatch.models.runtime import Graph
+from emberwatch.models.tiled.network import TILE, WHOLE
 from emberwatch.train.cascade.encoder import LIMIT, TOKENS
 from emberwatch.train.cascade.examples import Example, Kind
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from emberwatch.data.labelled import Dataset
-from emberwatch.models.model import CLOSER, TILE, WHOLE
-from emberwatch.models.tiling import Tiling
+from emberwatch.models.tiled.network import CLOSER, TILE, WHOLE
+from emberwatch.models.tiled.tiling import Tiling
 from emberwatch.train.cascade.bank import Bank
 from emberwatch.train.cascade.examples import Example, Kind, load_scene, tiled_levels
-from emberwatch.train.cascade.patch_head import PatchHead, fire_columns, fit_head, predict
+from emberwatch.train.cascade.patch_head import PatchHead, fire_like_outputs, fit_head, predict
 
 _SURELY_ABSENT = -3.0
 _FEWEST_STEPS = 250
@@ -20,7 +20,7 @@ _CLOSER = (Kind.CLOSER, Kind.ENLARGED_CLOSER)
 
 
 @dataclass(frozen=True)
-class _Diet:
+class _Sampling:
     """What a branch learns from: the chance of each kind of view where it is not 1, and how long for."""
 
     chances: Mapping[Kind, float]
@@ -28,19 +28,19 @@ class _Diet:
     sharpness: float
 
 
-_DIETS = {
-    WHOLE: _Diet(
+_SAMPLING = {
+    WHOLE: _Sampling(
         dict.fromkeys((Kind.PASTED, Kind.ZOOMED, Kind.OUTDOORS_ZOOMED, *_CLOSER), 0)
         | {Kind.DRAWN: 0.3, Kind.CROP: 0.5, Kind.MOSAIC: 0.4},
         passes=3,
         sharpness=1,
     ),
-    TILE: _Diet(
+    TILE: _Sampling(
         {Kind.TILE: 0.5, Kind.ENLARGED_TILE: 0.4, Kind.WHOLE: 0.6, Kind.PASTED: 1.5, Kind.DRAWN: 1.5, Kind.OUTDOORS: 2},
         passes=2.5,
         sharpness=4,
     ),
-    CLOSER: _Diet(
+    CLOSER: _Sampling(
         {Kind.WHOLE: 0.5, Kind.VARIED_WHOLE: 0.5, Kind.ZOOMED: 1.5, Kind.OUTDOORS_ZOOMED: 2}
         | dict.fromkeys(_CLOSER, 2),
         passes=2.5,
@@ -102,20 +102,20 @@ class FrameLogits:
 
 def fit_branch(corpus: Corpus, branch: int, rows: np.ndarray, whole: PatchHead | None, seed: int = 0) -> PatchHead:
     """Fit one branch's head on the chosen rows. The other branches need the `whole` view's head."""
-    bank, diet = corpus.bank(branch), _DIETS[branch]
+    bank, sampling = corpus.bank(branch), _SAMPLING[branch]
     if whole is not None:
         bank = _with_absences(corpus, bank, whole, rows)
     chances = chances_of(corpus, branch, bank, rows)
-    views = round(diet.passes * np.count_nonzero(chances))
+    views = round(sampling.passes * np.count_nonzero(chances))
     return fit_head(
-        bank, chances, corpus.outputs, steps=max(views // 32, _FEWEST_STEPS), sharpness=diet.sharpness, seed=seed
+        bank, chances, corpus.outputs, steps=max(views // 32, _FEWEST_STEPS), sharpness=sampling.sharpness, seed=seed
     )
 
 
 def chances_of(corpus: Corpus, branch: int, bank: Bank, rows: np.ndarray) -> np.ndarray:
     """How often each view is drawn when a branch learns from the chosen rows."""
     chances: np.ndarray = bank.within(rows) * corpus.weights[bank.rows[:, 0]] * ~np.isnan(bank.truth).all(axis=1)
-    for kind, chance in _DIETS[branch].chances.items():
+    for kind, chance in _SAMPLING[branch].chances.items():
         chances[bank.kinds == kind] *= chance
     return chances
 
@@ -128,7 +128,7 @@ def _with_absences(corpus: Corpus, bank: Bank, head: PatchHead, rows: np.ndarray
     logits = FrameLogits.empty(corpus)
     logits.fill(corpus, WHOLE, head, rows)
     absent = (logits.whole < _SURELY_ABSENT) & np.isnan([corpus.dataset.truth(name) for name in corpus.outputs]).T
-    absent[:, fire_columns(corpus.outputs)] = False
+    absent[:, fire_like_outputs(corpus.outputs)] = False
     absent = absent[bank.rows[:, 0]] & (bank.kinds != Kind.MOSAIC)[:, None]
     truth = bank.truth.copy()
     truth[:, :-1][absent & np.isnan(truth[:, :-1]) & ~(bank.cells > 0).any(axis=(2, 3))] = 0
@@ -154,5 +154,7 @@ def closer_looks(corpus: Corpus, head: PatchHead, rows: np.ndarray, tiling: Tili
 def located_outputs(corpus: Corpus) -> Sequence[int]:
     """The outputs that can be small: signs of fire, which are drawn in, and people, who are pasted in."""
     return [
-        index for index, name in enumerate(corpus.outputs) if index in fire_columns(corpus.outputs) or name == "person"
+        index
+        for index, name in enumerate(corpus.outputs)
+        if index in fire_like_outputs(corpus.outputs) or name == "person"
     ]

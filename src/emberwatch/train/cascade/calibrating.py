@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from emberwatch.models.calibration import CAUTIOUS_TILES, Calibration, after_closer_look
+from emberwatch.models.tiled.calibration import CAUTIOUS_TILES, Calibration, through_gate
 from emberwatch.train.cascade.branches import Corpus, FrameLogits, located_outputs
 
 _FEWEST_FRAMES, _TAIL = 30, 0.1
@@ -43,7 +43,7 @@ def calibrate(corpus: Corpus, logits: FrameLogits, rows: np.ndarray) -> dict[str
         raw, gate = tile[quiet], None
         if output in located_outputs(corpus):
             gate = _exceeded_by(budget.closer_looks, raw, weight)
-            raw = np.where(raw >= gate, after_closer_look(raw, closer[quiet]), raw)
+            raw = through_gate(raw, closer[quiet], gate)
         raw = raw + budget.context * np.minimum(found[name].whole(whole), 0)
         # In an exponential tail, e times the tiles raise the strongest by the mean excess. The bar is read off
         # that tail too: the few highest frames alone differ from run to run, and often hold a real candle.

@@ -10,10 +10,10 @@ from emberwatch.core.labels import FIRE, FIRE_SIGNS
 from emberwatch.core.progress import track
 from emberwatch.data.folds import assign_folds
 from emberwatch.data.labelled import Dataset
-from emberwatch.models.calibration import USUAL_TILES, after_closer_look, sigmoid
-from emberwatch.models.model import BRANCHES, CLOSER, TILE, WHOLE
+from emberwatch.models.logits import sigmoid
 from emberwatch.models.runtime import Graph
-from emberwatch.models.tiling import Tiling
+from emberwatch.models.tiled.network import BRANCHES, CLOSER, TILE, WHOLE
+from emberwatch.models.tiled.tiling import Tiling
 from emberwatch.train.cascade.bank import add_views
 from emberwatch.train.cascade.branches import Corpus, FrameLogits, closer_looks, fit_branch
 from emberwatch.train.cascade.calibrating import calibrate
@@ -66,10 +66,7 @@ def held_out_scores(corpus: Corpus, logits: FrameLogits) -> dict[str, np.ndarray
         held = corpus.folds == fold
         for output, (name, calibration) in enumerate(calibrate(corpus, logits, ~held).items()):
             tile, closer = logits.tile[0, held, output], logits.closer[0, held, output]
-            if calibration.gate is not None:
-                looked = tile >= calibration.gate
-                tile[looked] = after_closer_look(tile[looked], closer[looked])
-            scores[name][held] = sigmoid(calibration.frame(logits.whole[held, output], tile, USUAL_TILES))
+            scores[name][held] = sigmoid(calibration.frame(logits.whole[held, output], tile, closer))
     if set(FIRE_SIGNS) <= set(scores):
         scores[FIRE] = np.max([scores[name] for name in FIRE_SIGNS], axis=0)
     return scores

@@ -22,7 +22,7 @@ from emberwatch.data.labelled import Box, Dataset, Sample
 from emberwatch.media.pictures import read_picture
 from emberwatch.media.resizing import fit_within, resize
 from emberwatch.models.detail import DEFAULT_DETAIL
-from emberwatch.models.tiling import Level, Tiling
+from emberwatch.models.tiled.tiling import Level, Tiling
 from emberwatch.train.cascade.conditions import at_night, between, in_haze, through_a_dirty_lens, weathered
 from emberwatch.train.cascade.scenes import Scene
 

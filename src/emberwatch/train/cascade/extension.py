@@ -10,17 +10,8 @@ import onnx
 from emberwatch.core.errors import DataError, ModelError
 from emberwatch.core.labels import FIRE, FIRE_SIGNS
 from emberwatch.data.labelled import Dataset, check_learnable
-from emberwatch.models.model import (
-    BRANCHES,
-    GRAPH,
-    HEAD,
-    MEMORY,
-    SITE,
-    Model,
-    pack_branches,
-    save_model,
-    unpack_branches,
-)
+from emberwatch.models.model import GRAPH, HEAD, MEMORY, SITE, Model, pack_branches, save_model, unpack_branches
+from emberwatch.models.tiled.network import BRANCHES, output_names
 from emberwatch.train import export
 from emberwatch.train.cascade.calibrating import calibrate
 from emberwatch.train.cascade.corpus import FOLDS, build_corpus, fit_heads
@@ -48,7 +39,7 @@ def add_labels(start: Model, dataset: Dataset, out: Path, *, folds: int | None, 
         corpus, logits = build_corpus(dataset, added, graph, Path(folder), seed, folds or FOLDS)
         heads = fit_heads(corpus, rows, seed)
         for branch in BRANCHES:
-            names = start.spec.output_names(branch)
+            names = output_names(start.spec, branch)
             new = [f"{tag}_{name}" for name in names]
             graph = export.join(graph, head_graph(corpus, branch, heads[branch], new)[1], f"{tag}head{branch}/")
             export.widen(graph, dict(zip(names[:2], new[:2], strict=True)))

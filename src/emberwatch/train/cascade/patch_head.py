@@ -71,8 +71,8 @@ def _side_by_side(*parts: Tensor) -> Tensor:
     return torch.cat([functional.normalize(part, dim=2) for part in parts], 2)
 
 
-def fire_columns(outputs: Sequence[str]) -> list[int]:
-    """The outputs of which any one means fire."""
+def fire_like_outputs(outputs: Sequence[str]) -> list[int]:
+    """The places of fire, flame and smoke among the outputs."""
     return [index for index, name in enumerate(outputs) if name in (FIRE, *FIRE_SIGNS)]
 
 
@@ -88,7 +88,7 @@ def fit_head(
     """Train a head on views drawn with these chances."""
     torch.manual_seed(seed)
     head = PatchHead(bank.tokens.shape[2], len(outputs), sharpness)
-    signs, cumulative = fire_columns(outputs), np.cumsum(chances)
+    signs, cumulative = fire_like_outputs(outputs), np.cumsum(chances)
 
     def losses(step: Step) -> dict[str, Tensor]:
         views = np.searchsorted(cumulative, step.rng.random(_BATCH) * cumulative[-1], side="right")

@@ -14,19 +14,11 @@ import torch
 from emberwatch.core.labels import FIRE, FIRE_SIGNS
 from emberwatch.data.decoding import decode_all, shots_of
 from emberwatch.data.labelled import Dataset, check_learnable
-from emberwatch.models.memory import Points, pack_memory
-from emberwatch.models.model import (
-    BRANCHES,
-    GRAPH,
-    HEAD,
-    MEMORY,
-    TILE,
-    WHOLE,
-    Model,
-    ModelSpec,
-    pack_branches,
-    save_model,
-)
+from emberwatch.models.memory import pack_memory
+from emberwatch.models.model import GRAPH, HEAD, MEMORY, Model, pack_branches, save_model
+from emberwatch.models.points import Points
+from emberwatch.models.spec import ModelSpec
+from emberwatch.models.tiled.network import BRANCHES, TILE, WHOLE, output_names
 from emberwatch.train import export
 from emberwatch.train.cascade.bank import STEP
 from emberwatch.train.cascade.branches import Corpus, FrameLogits, chances_of
@@ -34,7 +26,7 @@ from emberwatch.train.cascade.calibrating import calibrate
 from emberwatch.train.cascade.corpus import FOLDS, TILING, build_corpus, fit_heads, held_out_scores
 from emberwatch.train.cascade.encoder import DEFAULT_BACKBONE, TOKENS, encoder_graph
 from emberwatch.train.cascade.examples import load_scene
-from emberwatch.train.cascade.patch_head import PatchHead, Readout, fire_columns
+from emberwatch.train.cascade.patch_head import PatchHead, Readout, fire_like_outputs
 from emberwatch.train.record import fold_metrics, training_record
 
 _REMEMBERED = (2400, 2800, 1400)
@@ -98,7 +90,7 @@ def save_patch_model(
     )
     graph, memory = encoder, {}
     for branch in BRANCHES:
-        readout, top = head_graph(corpus, branch, heads[branch], spec.output_names(branch))
+        readout, top = head_graph(corpus, branch, heads[branch], output_names(spec, branch))
         graph = export.join(graph, top, f"head{branch}/")
         if spec.fire_signs:
             memory[branch] = _remember(corpus, branch, readout, rows)
@@ -109,7 +101,7 @@ def save_patch_model(
 
 def head_graph(corpus: Corpus, branch: int, head: PatchHead, names: Sequence[str]) -> tuple[Readout, onnx.ModelProto]:
     """A branch's head with a model's outputs, and its graph, in which they have these names."""
-    readout = Readout(head, fire_columns(corpus.outputs) or [0], by_cell=branch == TILE).eval()
+    readout = Readout(head, fire_like_outputs(corpus.outputs) or [0], by_cell=branch == TILE).eval()
     example = {TOKENS[branch == TILE]: corpus.bank(branch).batch(np.zeros(1, int)) * STEP}
     return readout, export.export(readout, example, names)
 

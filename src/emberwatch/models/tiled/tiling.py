@@ -73,11 +73,17 @@ class Tiling(BaseModel):
         corners = tuple((x, y) for y in down for x in across)
         return Level((slack[0] + self.view_px, slack[1] + self.view_px), corners, as_published=True)
 
+    def finest(self, size_wh: Size, detail: Detail) -> Level:
+        """The last of a picture's levels, or the whole view if it has none."""
+        return [self.whole, *self.levels(size_wh, detail)][-1]
+
     def needed_size(self, size_wh: Size, detail: Detail) -> Size:
         """The smallest decoded size from which every view can be cut."""
-        levels = self.levels(size_wh, detail)
-        width, height = (levels[-1] if levels else self.whole).size_wh
-        return (round(width * _SPARE), round(height * _SPARE)) if levels else (width, height)
+        finest = self.finest(size_wh, detail)
+        if finest == self.whole:
+            return finest.size_wh
+        width, height = finest.size_wh
+        return round(width * _SPARE), round(height * _SPARE)
 
     def windows(self, level: Level) -> Iterator[tuple[slice, slice]]:
         """Each tile's rows and columns."""

@@ -17,7 +17,7 @@ class Calibration(BaseModel):
     tile_slope: float = 1
     tile_offset: float = 0
     crowding: float = 0
-    """What a tile's logit must gain for each e-fold of tiles, so that more tiles bring no more false alarms."""
+    """The multiple-comparison term: what a tile's logit must gain for each e-fold of tiles."""
     context: float = 0
     """How much a whole view that speaks against the label counts against its tiles."""
     gate: float | None = None
@@ -29,15 +29,15 @@ class Calibration(BaseModel):
 
     def tile(self, logit: np.ndarray, whole_logit: np.ndarray, tiles: np.ndarray | int) -> np.ndarray:
         """The calibrated logit of the strongest among a frame's `tiles` tiles."""
-        toll = self.crowding * np.log(np.maximum(tiles / USUAL_TILES, 1))
+        penalty = self.crowding * np.log(np.maximum(tiles / USUAL_TILES, 1))
         doubt = self.context * np.minimum(self.whole(whole_logit), 0)
-        calibrated: np.ndarray = self.tile_slope * (logit - toll + doubt) + self.tile_offset
+        calibrated: np.ndarray = self.tile_slope * (logit - penalty + doubt) + self.tile_offset
         return calibrated
 
-    def frame(self, whole_logit: np.ndarray, tile_logit: np.ndarray, tiles: np.ndarray | int) -> np.ndarray:
-        """The frame's logit. `tile_logit` is -inf for a frame with no tiles."""
-        calibrated: np.ndarray = np.maximum(self.whole(whole_logit), self.tile(tile_logit, whole_logit, tiles))
-        return calibrated
+    def frame(self, whole_logit: np.ndarray, tile_logit: np.ndarray, closer_logit: np.ndarray) -> np.ndarray:
+        """The logits of frames of the usual size, from raw ones. `tile_logit` is -inf for a frame with no tiles."""
+        settled = through_gate(tile_logit, closer_logit, self.gate)
+        return np.maximum(self.whole(whole_logit), self.tile(settled, whole_logit, USUAL_TILES))
 
 
 CAUTIOUS_TILES = Calibration(tile_offset=-3, crowding=1)
@@ -49,11 +49,10 @@ def after_closer_look(tile_logit: np.ndarray, closer_logit: np.ndarray) -> np.nd
     return tile_logit + _CLOSER_SAY * (closer_logit - tile_logit)
 
 
-def sigmoid(logit: np.ndarray) -> np.ndarray:
-    """From a logit to a score."""
-    return 0.5 + 0.5 * np.tanh(logit / 2)
-
-
-def logit_of(score: float) -> float:
-    """From a score to a logit."""
-    return float(np.log(score / (1 - score)))
+def through_gate(tile_logit: np.ndarray, closer_logit: np.ndarray, gate: float | None) -> np.ndarray:
+    """Tiles' raw logits, once those that pass the gate have been seen closer."""
+    settled = tile_logit.copy()
+    if gate is not None:
+        passed = tile_logit >= gate
+        settled[passed] = after_closer_look(tile_logit[passed], closer_logit[passed])
+    return settled
