@@ -74,6 +74,8 @@ class Bench:
     def __init__(self, folder, samples):
         model = emberwatch.load_model(folder)
         self.model, self.memory = replace(model, graph=RememberingGraph(model.graph)), load_memory(model)
+        adaptable = model.detector.adaptable
+        self.stage, self.scenes = adaptable.stages[adaptable.scene_stage], self.memory[adaptable.scene_stage]
         self.frames = np.array(survey(self.model, shots(find_items(s.path for s in samples), 1))[0])
         self.fire = np.array([sample.labels["fire"] for sample in samples])
 

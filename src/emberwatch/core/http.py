@@ -1,11 +1,13 @@
-"""Live sources. Each yields captures until its connection fails, and no error of theirs quotes an address."""
+"""Requests to cameras, receivers and weather servers."""
 
+import logging
 import ssl
 from functools import cache
 
 import httpx
 
 TIMEOUT_S = 8.0
+logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs each request's whole address.
 
 
 @cache

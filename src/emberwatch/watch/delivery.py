@@ -12,8 +12,8 @@ import httpx
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from emberwatch.core.http import TIMEOUT_S, http_client, why_failed
 from emberwatch.watch.config import Config, Mqtt, Webhook
-from emberwatch.watch.sources import TIMEOUT_S, http_client, why_failed
 from emberwatch.watch.store import Store
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 15.0

@@ -13,6 +13,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from emberwatch.core.errors import EmberwatchError, MediaError
+from emberwatch.core.http import TIMEOUT_S
 from emberwatch.core.results import Failure
 from emberwatch.core.text import counted
 from emberwatch.media.files import PathLike, listed
@@ -26,7 +27,7 @@ from emberwatch.watch.frames import look_at
 from emberwatch.watch.live import watch_live
 from emberwatch.watch.replay import Score, replay
 from emberwatch.watch.review import Review
-from emberwatch.watch.sources import TIMEOUT_S, captures_of
+from emberwatch.watch.sources import captures_of
 
 _log = logging.getLogger(__name__)
 

@@ -12,16 +12,15 @@ from emberwatch.core.results import Failure
 from emberwatch.media.files import PICTURE_SUFFIXES, walk
 from emberwatch.media.pictures import is_still, read_picture
 from emberwatch.watch.addresses import Address
-from emberwatch.watch.captures import SNAPSHOT_EVERY_S, VIDEO_EVERY_S, Capture, from_file, from_video, recorded
+from emberwatch.watch.captures import SNAPSHOT_EVERY_S, Capture, from_file, recorded
+from emberwatch.watch.streams import stream_captures
 
 
 def captures_of(source: Address | Path, every_s: float | None, stop: threading.Event) -> Iterator[Capture]:
     """Connect, and yield frames at the camera's rate. Raises `MediaError`; ends only with a file, or on `stop`."""
     if isinstance(source, Path):
         return _folder(source, every_s, stop) if source.is_dir() else _played(source, every_s, stop)
-    if source.scheme.startswith("rtsp"):
-        return from_video(_rtsp(source, stop), every_s or VIDEO_EVERY_S)
-    return _http(source, every_s, stop)
+    return stream_captures(source, every_s, stop)
 
 
 def _played(video: Path, every_s: float | None, stop: threading.Event) -> Iterator[Capture]:

@@ -1,7 +1,6 @@
-"""Live sources. Each yields captures until its connection fails, and no error of theirs quotes an address."""
+"""Cameras on a network. No error of theirs quotes an address."""
 
 import errno
-import logging
 import re
 import ssl
 import threading
@@ -14,6 +13,7 @@ import certifi
 import httpx
 
 from emberwatch.core.errors import MediaError
+from emberwatch.core.http import TIMEOUT_S, http_client, why_failed
 from emberwatch.media.pictures import read_picture
 from emberwatch.media.video import upright
 from emberwatch.watch.addresses import Address
@@ -21,7 +21,17 @@ from emberwatch.watch.captures import SNAPSHOT_EVERY_S, VIDEO_EVERY_S, Capture, 
 
 MAX_PICTURE_BYTES = 64 << 20
 _RTSP_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzeduration": "1000000"}
-logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs each request's whole address.
+
+
+class LoginRefusedError(MediaError):
+    """The camera refused the login. Cameras lock an account after a few such tries."""
+
+
+def stream_captures(address: Address, every_s: float | None, stop: threading.Event) -> Iterator[Capture]:
+    """Connect, and yield frames at the camera's rate until `stop`. Raises `MediaError` when the connection fails."""
+    if address.scheme.startswith("rtsp"):
+        return from_video(_rtsp(address, stop), every_s or VIDEO_EVERY_S)
+    return _http(address, every_s, stop)
 
 
 def _rtsp(address: Address, stop: threading.Event) -> Iterator[tuple[float, partial]]:  # type: ignore[type-arg]
