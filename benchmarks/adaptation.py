@@ -162,7 +162,7 @@ def report(runs):
         rows.append(
             (site, footage, *("{:.1f} / {:.1f}".format(*(100 * count / sizes)) for count in counts.values()), changed)
         )
-    table(("SiteFootage", "Footage", "No adaptation", "Published DSAN", "Ours", "Seeds changed"), rows)
+    table(("Site", "Footage", "No adaptation", "Published DSAN", "Ours", "Seeds changed"), rows)
     table(
         ("Method", "Balanced error without labels", f"Unsafe cells of {len(cells)}"),
         [(name, f"{np.mean(values):.2%}", len(unsafe[name])) for name, values in errors.items()],

@@ -41,6 +41,7 @@ _HOMES = {
     "train": "recipes",
     "reproduce": "papers.experiments.job",
 }
+_DOCUMENTED_MODULES = ("data", "sample")
 __all__ = [
     "EmberwatchError",
     "Failure",
@@ -62,6 +63,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Import each part on first use: a scan must not wait for PyTorch, nor need it."""
+    if name in _DOCUMENTED_MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:

@@ -69,6 +69,11 @@ def test_a_candidate_that_loses_fire_is_refused_whatever_it_gains(trial):
     assert (select([BEFORE, harmful]), select([BEFORE, harmful, BETTER])) == (0, 2)
 
 
+def test_a_candidate_that_raises_one_new_alarm_on_unsure_frames_is_refused_whatever_it_gains():
+    before = replace(BEFORE, new_alarms=Tally(0, 30))
+    assert "new alarms" in refusal(replace(BETTER, new_alarms=Tally(1, 30)), before)
+
+
 def test_one_lost_drawing_among_few_is_allowed_only_to_meet_a_correction():
     guessing = [replace(BEFORE, drawn_misses=Tally(lost, 24)) for lost in range(3)]
     before, one, two = (replace(card, known_errors=Tally(0, 5)) for card in guessing)

@@ -87,12 +87,15 @@ def choose_model(model: Model, memory: Mapping[int, Points], site: SiteFootage, 
     ]
     known = _spread(marked + [(frame, mark) for frame in frames for mark in frame.marked], _TRIAL_FRAMES)
     unlearnt = np.array([_was_unlearnt(model, frame) for frame in frames]) & (truth != 1)
+    # Without a fire that the operator vouches for, nothing can show that a new alarm is a true one.
+    unsure = np.isnan(truth) & ~alarms & (1 not in (*site.corrections, *marks))
     trial = _Trial(
         replace(model, graph=RememberingGraph(model.graph)),
         {stage: points[1::2] for stage, points in memory.items()},
         draw_into(model, among(held & (truth != 1)), _TESTED_DRAWINGS, TEST, seed),
         _spread(among(held & (truth == 0) & ~unlearnt), _TRIAL_FRAMES) + _spread(among(unlearnt), _TRIAL_FRAMES),
         _spread(among(held & (truth == 1)), _TRIAL_FRAMES // 2),
+        _most_fire_like(among(unsure), _TRIAL_FRAMES),
         known,
     )
     drawings = draw_into(model, among(~held & (truth == 0) & recurring(features, runs)), _TAUGHT_DRAWINGS, TEACH, seed)
@@ -171,7 +174,7 @@ def _weighted(points: Points, weight: float, *, guessed: bool = False) -> Traini
 def _footage_sets(
     model: Model, site: SiteFootage, truth: np.ndarray, *, unlearns: bool
 ) -> dict[int, list[TrainingSet]]:
-    """What each frame teaches each stage, given whether it is known or guessed to show fire."""
+    """What each frame teaches each stage, given whether it is known to show fire, or is known or guessed not to."""
     sets = defaultdict(list)
     for frame, fire, correction in zip(site.frames, truth, site.corrections, strict=True):
         for regions in frame.marked.values():
@@ -180,6 +183,8 @@ def _footage_sets(
         if np.isnan(fire):
             continue
         known = unlearns or not np.isnan(correction)
+        if fire and not known:  # The model's own alarm is no evidence: a false one recurs as surely as a fire.
+            continue
         weight = 1 if np.isnan(correction) else _CORRECTION_WEIGHT
         for stage, points in model.detector.adaptable.teaching(frame.points, fire=bool(fire), known=known).items():
             if len(points):
@@ -192,19 +197,24 @@ def _spread(frames: list[_T], most: int) -> list[_T]:
     return [frames[index] for index in np.linspace(0, len(frames) - 1, min(len(frames), most), dtype=int)]
 
 
+def _most_fire_like(frames: list[SiteFrame], most: int) -> list[SiteFrame]:
+    return sorted(frames, key=lambda frame: -frame.result.scores[FIRE])[:most]
+
+
 def _alarms(model: Model, frames: Sequence[SiteFrame]) -> np.ndarray:
     return np.array([FIRE in result.labels for result in rescan(model, [frame.shot for frame in frames])], bool)
 
 
 @dataclass(frozen=True)
 class _Trial:
-    """What candidates are judged on, by scanning it as a user would."""
+    """What candidates are judged on, by scanning it as a user would. `unsure` frames raise no alarm, but come near."""
 
     model: Model
     source: Mapping[int, Points]
     drawings: Sequence[Drawing]
     quiet: Sequence[SiteFrame]
     burning: Sequence[SiteFrame]
+    unsure: Sequence[SiteFrame]
     known: Sequence[tuple[SiteFrame, Mark]]
 
     def _with(self, added: Mapping[int, Adapter], thresholds: Mapping[str, float] = {}) -> Model:
@@ -234,6 +244,7 @@ class _Trial:
             ),
             quiet_alarms=Tally.count(_alarms(model, self.quiet)),
             site_misses=Tally.count(~_alarms(model, self.burning)),
+            new_alarms=Tally.count(_alarms(model, self.unsure)),
             known_errors=Tally.count([shows_fire(result, mark.box) != mark.fire for result, (_, mark) in answers]),
         )
         return Candidate(model, added, card)

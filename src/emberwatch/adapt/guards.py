@@ -77,6 +77,7 @@ class Scorecard:
     quiet_alarms: Tally
     site_misses: Tally
     known_errors: Tally = Tally()
+    new_alarms: Tally = Tally()
 
     @property
     def error(self) -> float:
@@ -90,6 +91,7 @@ _GUARDS = {
     "site_misses": (0.0, 0, "it loses fire that the site's footage shows"),
     "source_alarms": (0.02, 0, "it raises false alarms on held-out source pictures"),
     "quiet_alarms": (0.0, 0, "it raises alarms on quiet frames"),
+    "new_alarms": (0.0, 0, "it raises new alarms on frames that may well be quiet"),
 }
 """For each trial: by what share its errors may rise; by what count, to meet the operator's word; and the refusal."""
 

@@ -54,8 +54,22 @@ def adapt(
 ) -> Adaptation:
     """Adapt a model to a site's unlabelled footage, and save the result as `out`.
 
-    `no_fire` declares the footage fire-free; `false_alarm_budget` is then the share of its frames
-    that may raise an alarm. `labels` is a CSV of corrections.
+    Args:
+        footage: Pictures, videos and folders, as for `scan`. It needs 20 usable frames or more.
+        out: The new model's folder, which must not exist yet.
+        model: The model to start from; by default, the bundled one.
+        no_fire: Declares the footage fire-free, so that alarms which recur in it are unlearnt.
+        false_alarm_budget: With `no_fire`, the share of frames that may raise an alarm.
+        labels: A CSV file of corrections.
+        fps: Frames to take from each second of video.
+        seed: Where all chance comes from.
+
+    Returns:
+        The saved `model`, whether it `changed`, the `conclusion` in words, and any `failures` to read.
+
+    Example:
+        >>> done = emberwatch.adapt("last-month", "site-model", no_fire=True)
+        >>> print(done.alarms_before, done.alarms_after)
     """
     start, out = load_model(model), Path(out)
     if not 0 <= false_alarm_budget < 1:

@@ -76,7 +76,7 @@ class Adaptable(Protocol):
         """The stage that gives one point for each frame, by which frames are compared."""
 
     def teaching(self, points: StagePoints, *, fire: bool, known: bool) -> StagePoints:
-        """Those of a frame's points to which its label applies. A label that is not `known` is a guess."""
+        """Those of a frame's points to which its label applies. A label of no fire is `known`, or else a guess."""
 
     def at_box(self, frame: Frame, box: Sequence[float]) -> StagePoints:
         """The points that judge a small thing in a box of `frame.pixels`. A detector may have none."""

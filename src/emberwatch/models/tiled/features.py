@@ -39,12 +39,12 @@ class TiledAdaptable:
 
     def teaching(self, points: StagePoints, *, fire: bool, known: bool) -> StagePoints:
         """The whole view always teaches; its parts only where the label must hold for them too."""
-        if known and not fire:
-            return points
-        if known:
+        if fire:
             return {branch: part[:1] for branch, part in points.items()}
+        if known:
+            return points
         chosen = {WHOLE: points[WHOLE]}
-        if not fire and TILE in points:
+        if TILE in points:
             # A frame that only seems quiet may hold a faint plume, in its most fire-like tiles.
             chosen[TILE] = points[TILE][_SUSPECT_POINTS:]
         return chosen
