@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from emberwatch.core.errors import MediaError
 from emberwatch.core.results import Pixels
-from emberwatch.media.modality import Modality
+from emberwatch.media.modality import MODALITY_KEY, Modality, modality_of
 from emberwatch.media.resizing import Size, size_of
 
 MAX_PIXELS = 260_000_000
@@ -92,14 +92,15 @@ def upright_size(image: Image.Image) -> Size:
     return (image.height, image.width) if sideways else image.size
 
 
-def read_picture(file: Path | bytes, need: Need = full_size) -> Frame:
-    """Decode a picture file."""
+def read_picture(file: Path | bytes, need: Need = full_size, *, name: str = "") -> Frame:
+    """Decode a picture file. `name` is what its camera called it, if `file` does not say."""
     with opened(file) as image:
+        modality = modality_of(image, name)
         size_wh = upright_size(image)
         needed = need(size_wh)
         image.draft("RGB", needed if size_wh == image.size else (needed[1], needed[0]))
         ImageOps.exif_transpose(image, in_place=True)
-        return Frame(_reduced_rgb(image, needed), size_wh)
+        return Frame(_reduced_rgb(image, needed), size_wh, modality)
 
 
 def from_memory(picture: Image.Image | np.ndarray, need: Need = full_size) -> Frame:
@@ -107,11 +108,19 @@ def from_memory(picture: Image.Image | np.ndarray, need: Need = full_size) -> Fr
     image = picture if isinstance(picture, Image.Image) else _from_array(picture)
     check_size(image.size)
     try:
+        modality = modality_of(image)
         if _orientation(image) != 1:
             image = ImageOps.exif_transpose(image)
-        return Frame(_reduced_rgb(image, need(image.size)), image.size)
+        return Frame(_reduced_rgb(image, need(image.size)), image.size, modality)
     except (OSError, ValueError) as error:
         raise MediaError(_cause(error)) from error
+
+
+def detached(image: Image.Image) -> Image.Image:
+    """A copy that outlives the image's file, and keeps what only that file could tell."""
+    copy = image.copy()
+    copy.info[MODALITY_KEY] = modality_of(image)
+    return copy
 
 
 def _orientation(image: Image.Image) -> int:

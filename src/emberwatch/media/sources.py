@@ -13,7 +13,7 @@ from PIL import Image
 from emberwatch.core.errors import EmberwatchError, MediaError
 from emberwatch.core.results import Failure
 from emberwatch.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, PathLike, walk
-from emberwatch.media.pictures import Decoder, from_memory, is_still, read_picture
+from emberwatch.media.pictures import Decoder, detached, from_memory, is_still, read_picture
 
 Source = PathLike | np.ndarray | Image.Image
 Inputs = Source | Iterable[Source]
@@ -61,7 +61,7 @@ def find_items(inputs: Inputs) -> Iterator[Item]:
 def _held(name: str, image: Image.Image) -> Item:
     """Copy the image now: its owner may close it before a worker gets to it."""
     try:
-        return Item(name, image.copy())
+        return Item(name, detached(image))
     except (OSError, ValueError) as error:
         return Item(name, Failure(name, f"the picture is damaged or closed ({error})"))
 
@@ -103,8 +103,8 @@ def _file_shots(name: str, path: Path, fps: float) -> Iterator[Shot]:
     if path.suffix.lower() in _UNREAD_SUFFIXES:
         raise MediaError(f"{path.suffix} files are not supported; convert it to JPEG or TIFF")
     if is_still(path):
-        yield Shot(name, partial(read_picture, path))
+        yield Shot(name, partial(read_picture, path, name=name))
         return
     from emberwatch.media.video import read_video  # FFmpeg takes long to load, and a photo does not need it.
 
-    yield from (Shot(name, decoder, time_s) for time_s, decoder in read_video(path, fps))
+    yield from (Shot(name, decoder, time_s) for time_s, decoder in read_video(path, fps, name=name))

@@ -13,6 +13,7 @@ from av.container import InputContainer
 
 from emberwatch.core.errors import MediaError
 from emberwatch.core.results import Pixels
+from emberwatch.media.modality import Modality, video_modality
 from emberwatch.media.pictures import Decoder, Frame, Need, check_size
 from emberwatch.media.sampling import Sampler
 
@@ -22,14 +23,14 @@ _SHORTFALL_S = 0.5
 """How far before its declared end a whole file's last frame may lie."""
 
 
-def read_video(path: Path, fps: float) -> Iterator[tuple[float, Decoder]]:
+def read_video(path: Path, fps: float, *, name: str = "") -> Iterator[tuple[float, Decoder]]:
     """Yield the time and the first frame of every 1/`fps` seconds, ready to be converted at any size.
 
     A damaged or cut-off file yields what it can and then raises `MediaError`.
     """
     with _opened(path) as container:
         try:
-            yield from _sample(container, fps)
+            yield from _sample(container, fps, name or path.name)
         except av.FFmpegError as error:
             raise MediaError(f"the video is damaged ({error.strerror})") from error
 
@@ -50,18 +51,19 @@ def _opened(path: Path) -> InputContainer:
         raise MediaError("not a picture or video that Emberwatch can read, or cut off") from None
 
 
-def _sample(container: InputContainer, fps: float) -> Iterator[tuple[float, Decoder]]:
+def _sample(container: InputContainer, fps: float, name: str) -> Iterator[tuple[float, Decoder]]:
     stream = cast("av.VideoStream | None", container.streams.best("video"))
     if stream is None or stream.codec_context is None:
         raise MediaError("the file holds no video that Emberwatch can decode")
     if stream.width:
         check_size((stream.width, stream.height))
+    modality = video_modality(container.metadata, max(stream.width, stream.height), name)
     stream.thread_type = "AUTO"
     aspect, sampler, found = float(stream.sample_aspect_ratio or 1), Sampler(stream, fps), False
     timed = stream.codec_context.name in ("h264", "hevc") and container.format.name.startswith(("mov", "matroska"))
     for time_s, frame in (sampler.by_packet_times if timed else sampler.by_decoding_all)(container.demux(stream)):
         found = True
-        yield round(time_s, 3), partial(upright, frame, aspect)
+        yield round(time_s, 3), partial(upright, frame, aspect, modality=modality)
     if not found:
         raise MediaError("the video has no frame that can be decoded")
     clock, damaged = sampler.clock, sampler.damaged
@@ -92,7 +94,7 @@ def _ends_whole(container: InputContainer, stream: av.VideoStream) -> bool:
     return bool(last.pos + last.size <= (container.size or 0))
 
 
-def upright(frame: av.VideoFrame, aspect: float, need: Need) -> Frame:
+def upright(frame: av.VideoFrame, aspect: float, need: Need, *, modality: Modality = Modality.VISIBLE) -> Frame:
     """Turn and stretch the frame as a player does, scaling it once, in the colour conversion."""
     turns = round(frame.rotation / 90) % 4
     stored_wh = (round(frame.width * aspect), frame.height)
@@ -104,7 +106,7 @@ def upright(frame: av.VideoFrame, aspect: float, need: Need) -> Frame:
     pixels = frame.reformat(width, height, "rgb24", interpolation="AREA").to_ndarray()
     if turns:
         pixels = cast(Pixels, cv2.rotate(pixels, 3 - turns))
-    return Frame(cast(Pixels, pixels), size_wh)
+    return Frame(cast(Pixels, pixels), size_wh, modality)
 
 
 def embedded_subtitles(path: Path) -> list[tuple[float | None, str]]:
