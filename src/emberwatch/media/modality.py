@@ -14,7 +14,7 @@ MODALITY_KEY = "emberwatch.modality"
 
 _THERMAL_NAME = re.compile(r"(?<![a-z])(DJI_(\d{14}_)?\d{4}_(T|R|THRM)|IRX_\d{4})(?![a-z\d])", re.IGNORECASE)
 """DJI's and Autel's own patterns. A pilot may add words before or after them."""
-_THERMAL_XMP = re.compile(rb"""ImageSource\s*(=\s*["']|>)\s*Infrared|BandName[^/]{0,200}?\bLWIR\b""")
+_THERMAL_XMP = re.compile(rb"""ImageSource\s*(=\s*["']|>)\s*Infrared|BandName(\s*=\s*["']|>(\s|<rdf:\w+>)*)LWIR""")
 _THERMAL_CAMERA = re.compile(r"\bFLIR\b|\bInfrared|\bDJI XT ?[SR]?$", re.IGNORECASE)
 _WIDEST_THERMAL_PX = 1280
 """Many thermal cameras have a colour sensor too, which writes the same make and model into larger pictures."""
