@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+import socketserver
 import subprocess
 import sys
 import threading
@@ -109,3 +110,37 @@ class Program:
         self.kill()
         if kind:
             print(*self.out[-20:], *self.err[-20:], sep="")
+
+
+@contextmanager
+def tcp_server(talk):
+    """`talk` takes each connection. Gives the host, and an event that is set when a client hangs up on `talk`."""
+    hung_up = threading.Event()
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            try:
+                talk(self.request)
+            except OSError:
+                hung_up.set()
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_address[1]}", hung_up
+        finally:
+            server.shutdown()
+
+
+def trickle(opening, drip=b"x"):
+    """A `talk` that answers with `opening`, and then with a `drip` at a time, never silent for long, for 30 s."""
+
+    def talk(connection):
+        connection.recv(65536)
+        connection.sendall(opening)
+        for _ in range(600):
+            time.sleep(0.05)
+            connection.sendall(drip)
+
+    return talk

@@ -13,7 +13,7 @@ import certifi
 import httpx
 
 from emberwatch.core.errors import MediaError
-from emberwatch.core.http import TIMEOUT_S, http_client, why_failed
+from emberwatch.core.http import TIMEOUT_S, http_client, renew_deadline, why_failed
 from emberwatch.media.pictures import read_picture
 from emberwatch.media.video import upright
 from emberwatch.watch.addresses import Address
@@ -92,6 +92,7 @@ def _pictures(response: httpx.Response, stop: threading.Event) -> Iterator[bytes
             if (start := body.find(b"\xff\xd8", 0, end)) >= 0:
                 yield bytes(body[start:end])
                 since = time.monotonic()
+                renew_deadline(response, 4 * TIMEOUT_S)
             del body[: end + len(boundary)]
             searched = 0
         if len(body) > MAX_PICTURE_BYTES:
