@@ -69,7 +69,7 @@ def test_a_frozen_camera_with_a_running_clock_is_blind(tmp_path):
         cv2.putText(pixels, f"10:{minute:02}", (10, 20), 0, 0.6, (255, 255, 255))
         Image.fromarray(pixels).save(tmp_path / f"{START + 60 * minute}_-{9000 - 60 * minute:05}.jpg")
     events = [event for event in emberwatch.watch(tmp_path, replay=True) if event.event != "heartbeat"]
-    assert [(event.event, event.details.get("kind"), event.time - START) for event in events] == [
+    assert [(event.event, event.to_record().get("kind"), event.time - START) for event in events] == [
         ("blind", "frozen", 360),
         ("recovered", None, 480),
     ]
@@ -109,7 +109,7 @@ def test_evidence_stays_within_its_bound(tmp_path):
     events = [
         e
         for e in emberwatch.watch(config=tmp_path / "w.toml", replay=True, state=tmp_path / "s")
-        if "incident" in e.details
+        if "incident" in e.to_record()
     ]
     kept = list((tmp_path / "s" / "evidence").iterdir())
     assert 0 < len(kept) < len(events) and sum(path.stat().st_size for path in kept) <= 150_000

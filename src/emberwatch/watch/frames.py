@@ -1,41 +1,85 @@
-"""All the heavy work on one frame. It keeps no state, so any thread may do it."""
+"""The heavy work on one frame: decoding it, and finding what it shows. It keeps no state, so any thread may do it."""
 
-import hashlib
 from dataclasses import dataclass, replace
+from functools import partial
 
-from emberwatch.core.errors import MediaError
+from emberwatch.core.errors import MediaError, why_unreadable
 from emberwatch.core.labels import FIRE
-from emberwatch.core.results import Failure, Floats, Pixels, Result
+from emberwatch.core.results import Failure, Floats, Result
+from emberwatch.media.pictures import Frame
 from emberwatch.media.sources import Shot
+from emberwatch.media.visibility import why_blind
 from emberwatch.models.detail import Detail
 from emberwatch.models.model import Model
 from emberwatch.watch.captures import Capture
 from emberwatch.watch.flicker import flickering_flame
-from emberwatch.watch.views import outline
+from emberwatch.watch.repeats import Fingerprint, fingerprint
+from emberwatch.watch.views import Placement, outline
+
+
+@dataclass(frozen=True)
+class DecodedFrame:
+    """A frame, with what it takes to recognise its view and to tell it from earlier frames."""
+
+    capture: Capture
+    frame: Frame
+    outline: Floats
+    fingerprint: Fingerprint
+    is_usable: bool
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """What its camera knows of a frame before detection. A repeated or unusable frame is not placed in a view."""
+
+    is_repeat: bool = False
+    placement: Placement | None = None
 
 
 @dataclass(frozen=True)
 class FrameResult:
-    """A frame and what it shows. `digest` leaves out the top and bottom eighths, where a frozen camera's clock runs."""
+    """A frame and what it shows."""
 
-    capture: Capture
-    pixels: Pixels
+    decoded: DecodedFrame
+    recognition: Recognition
     result: Result
-    outline: Floats
-    digest: bytes
+
+    @property
+    def capture(self) -> Capture:
+        """The frame as it came from its source."""
+        return self.decoded.capture
+
+
+def decode_frame(capture: Capture, model: Model, detail: Detail) -> DecodedFrame | Failure:
+    """Decode the frame once, as finely as the detector needs it."""
+    try:
+        frame = capture.decode(partial(model.detector.decode_size, detail=detail))
+        pixels = frame.pixels
+        return DecodedFrame(capture, frame, outline(pixels), fingerprint(pixels), is_usable=not why_blind(pixels))
+    except Exception as error:  # No single frame may end a watch.
+        return Failure(capture.name, why_unreadable(error))
+
+
+def detect_in(decoded: DecodedFrame, recognition: Recognition, model: Model, detail: Detail) -> FrameResult | Failure:
+    """Scan the frame. Its plainest smoke may be a chimney in an ignore zone, or an incident that is known already."""
+    shot = Shot(decoded.capture.name, lambda _: decoded.frame)
+    (detection,) = model.detector.detect([shot], detail, every_fire=True)
+    if isinstance(detection, Failure):
+        return detection
+    result = replace(detection.result, heatmaps={})
+    if FIRE not in result.labels:
+        try:
+            flame = flickering_flame(model, decoded.capture.burst, decoded.frame.size_wh)
+        except MediaError:  # An earlier frame of the burst is damaged; this one still counts.
+            flame = None
+        if flame:
+            result = replace(result, regions=(flame, *result.regions))
+    return FrameResult(decoded, recognition, result)
 
 
 def look_at(capture: Capture, model: Model, detail: Detail) -> FrameResult | Failure:
-    """Scan the frame. Its plainest smoke may be a chimney in an ignore zone, or an incident that is known already."""
-    (seen,) = model.detector.detect([Shot(capture.name, capture.decode)], detail, every_fire=True)
-    if isinstance(seen, Failure):
-        return seen
-    result, pixels = replace(seen.result, heatmaps={}), seen.frame.pixels
-    try:
-        flame = None if FIRE in result.labels else flickering_flame(model, capture.burst, seen.frame.size_wh)
-    except MediaError:  # An earlier frame of the burst is damaged; this one still counts.
-        flame = None
-    if flame:
-        result = replace(result, regions=(flame, *result.regions))
-    middle = pixels[len(pixels) // 8 : len(pixels) - len(pixels) // 8]
-    return FrameResult(capture, pixels, result, outline(pixels), hashlib.sha256(middle.tobytes()).digest())
+    """Decode and scan a frame alone, knowing nothing of its camera."""
+    decoded = decode_frame(capture, model, detail)
+    if isinstance(decoded, Failure):
+        return decoded
+    return detect_in(decoded, Recognition(), model, detail)

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 
 from emberwatch.core.boxes import Shares, area, gap, union
 from emberwatch.core.labels import AT_RISK
-from emberwatch.watch.events import new_id
+from emberwatch.watch.events import IncidentStage, new_id
 
 PRIORITIES = ("normal", "high", "urgent")
+SURE_SCORE = 0.9
 _PRIORITY_NEAR = {"building": "high", "person": "urgent"}
 _SAME_PLACE, _SAME_FIRE, _NEAR = 0.04, 0.25, 0.15
 """The largest gaps between boxes: of evidence that persists, of parts of one incident, and to what is at risk."""
 _SIGHTINGS, _OF_LOOKS, _OVER_S = 3, 6, 1.5
-_SLOW_S, _SURE = 45.0, 0.9
+_SLOW_S = 45.0
 _CLEAR_LOOKS, _REMINDER_S, _UNSEEN_S = 10, 300.0, 86400.0
 
 
@@ -50,7 +51,7 @@ class Track:
     def persists(self) -> bool:
         """Three of the last six looks; or, from a slow camera, two in a row that are both sure."""
         span_s = self.last_seen - self.first_seen
-        if span_s >= _SLOW_S and len(self.recent) > 1 and min(self.recent[-2:]) >= _SURE:
+        if span_s >= _SLOW_S and len(self.recent) > 1 and min(self.recent[-2:]) >= SURE_SCORE:
             return True
         return span_s >= _OVER_S and self.recent[-1] > 0 and sum(map(bool, self.recent)) >= _SIGHTINGS
 
@@ -59,7 +60,7 @@ class Track:
 class Change:
     """An incident's event, and the sightings behind it."""
 
-    event: str
+    event: IncidentStage
     track: Track
     reason: str = ""
     sightings: Sequence[Sighting] = ()
@@ -95,10 +96,14 @@ class Tracker:
         for track in list(self.tracks):
             if own := found.get(id(track), []):
                 change = self._seen(track, time, own, [one for one in sightings if one.label in AT_RISK])
+            elif track.view == view:
+                change = self._missed_in_view(track, in_view_s)
             else:
-                change = self._missed(track, in_view_s if track.view == view else None, passed_s)
-            changes += [change] if change else []
-        self._last_view, self._looked_at[view] = view, time
+                change = self._out_of_view(track, passed_s)
+            if change:
+                changes.append(change)
+        self._last_view = view
+        self._looked_at[view] = time
         self._looked_at = {one: at for one, at in self._looked_at.items() if one == view or self._holds(one)}
         return changes
 
@@ -114,43 +119,62 @@ class Tracker:
         track.labels += fresh
         for label in {one.label for one in others if gap(one.box, track.box) <= _NEAR}:
             track.near[label] = track.near.get(label, 0) + 1
-        before, at_risk = track.priority, [label for label in AT_RISK if track.near.get(label, 0) >= 2]
-        track.priority = _PRIORITY_NEAR[at_risk[0]] if at_risk else before
+        at_risk = next((label for label in AT_RISK if track.near.get(label, 0) >= 2), None)
+        reason = ""
+        if at_risk and track.priority != _PRIORITY_NEAR[at_risk]:
+            track.priority = _PRIORITY_NEAR[at_risk]
+            reason = f"a {at_risk} is near"
         if track.id is None:
-            if not track.persists:
-                return None
-            if any(t.id and t.view == track.view and gap(t.box, track.box) <= _SAME_FIRE for t in self.tracks):
-                self._drop(track)
-                return None
-            track.id, reason = new_id(), f"a {at_risk[0]} is near" if at_risk else ""
-            event = "opened"
+            change = self._open(track, at_risk, signs)
         else:
-            reasons = {
-                f"a {''.join(at_risk[:1])} is near": track.priority != before,
-                f"{' and '.join(fresh)} is seen too": bool(fresh),
-                "it has grown": area(track.box) > 2 * track.told_area,
-                "it is still there": time - track.told_at >= _REMINDER_S,
-            }
-            event, reason = "updated", next((text for text, holds in reasons.items() if holds), "")
-            if not reason:
-                return None
-        track.told_at, track.told_area = time, max(area(track.box), track.told_area)
-        return Change(event, track, reason, signs)
+            reason = reason or _why_updated(track, fresh)
+            change = Change("updated", track, reason, signs) if reason else None
+        if change:
+            track.told_at = time
+            track.told_area = max(area(track.box), track.told_area)
+        return change
 
-    def _missed(self, track: Track, in_view_s: float | None, passed_s: float) -> Change | None:
-        """`in_view_s` is the time since the last look at its view, or None if this look was at another."""
-        if in_view_s is None:
-            track.unseen_s += passed_s
-            reason = "the camera has not come back to its view for a day"
-            over = track.unseen_s > (_UNSEEN_S if track.id else 3600)
-        else:
-            track.recent, track.unseen_s = [*track.recent, 0][-_OF_LOOKS:], 0
-            track.clear_s, track.clear_looks = track.clear_s + in_view_s, track.clear_looks + 1
-            clear = track.clear_s >= self._close_after_s and track.clear_looks >= _CLEAR_LOOKS
-            reason, over = "it is no longer seen", clear if track.id else not any(track.recent)
-        if over:
+    def _open(self, track: Track, at_risk: str | None, signs: Sequence[Sighting]) -> Change | None:
+        if not track.persists:
+            return None
+        if any(t.id and t.view == track.view and gap(t.box, track.box) <= _SAME_FIRE for t in self.tracks):
             self._drop(track)
-        return Change("closed", track, reason) if over and track.id else None
+            return None
+        track.id = new_id()
+        return Change("opened", track, f"a {at_risk} is near" if at_risk else "", signs)
+
+    def _missed_in_view(self, track: Track, passed_s: float) -> Change | None:
+        """`passed_s` is the time since the last look at its view."""
+        track.recent = [*track.recent, 0][-_OF_LOOKS:]
+        track.unseen_s = 0
+        track.clear_s += passed_s
+        track.clear_looks += 1
+        if track.id:
+            is_over = track.clear_s >= self._close_after_s and track.clear_looks >= _CLEAR_LOOKS
+        else:
+            is_over = not any(track.recent)
+        return self._end(track, "it is no longer seen") if is_over else None
+
+    def _out_of_view(self, track: Track, passed_s: float) -> Change | None:
+        track.unseen_s += passed_s
+        if track.unseen_s <= (_UNSEEN_S if track.id else 3600):
+            return None
+        return self._end(track, "the camera has not come back to its view for a day")
+
+    def _end(self, track: Track, reason: str) -> Change | None:
+        self._drop(track)
+        return Change("closed", track, reason) if track.id else None
 
     def _drop(self, track: Track) -> None:
         self.tracks = [other for other in self.tracks if other is not track]
+
+
+def _why_updated(track: Track, fresh_labels: Sequence[str]) -> str:
+    """What is worth telling of an incident that was just seen, if anything."""
+    if fresh_labels:
+        return f"{' and '.join(fresh_labels)} is seen too"
+    if area(track.box) > 2 * track.told_area:
+        return "it has grown"
+    if track.last_seen - track.told_at >= _REMINDER_S:
+        return "it is still there"
+    return ""

@@ -3,8 +3,8 @@
 import heapq
 import logging
 import math
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,12 @@ from emberwatch.core.text import counted
 from emberwatch.watch.camera import WatchedCamera
 from emberwatch.watch.captures import Capture, recorded
 from emberwatch.watch.events import Event
-from emberwatch.watch.frames import look_at
-from emberwatch.watch.live import FOLDER_OFFLINE_S, heartbeats
+from emberwatch.watch.frames import DecodedFrame, FrameResult
+from emberwatch.watch.live import heartbeats
 from emberwatch.watch.sight import OFFLINE
 from emberwatch.watch.store import Store
 
+_OFFLINE_GAP_S = 300.0
 _log = logging.getLogger(__name__)
 
 
@@ -30,7 +31,10 @@ def poisson_upper_bound(count: int, confidence: float = 0.95) -> float:
     for _ in range(60):
         mean = (low + high) / 2
         chance = sum(math.exp(k * math.log(mean) - mean - math.lgamma(k + 1)) for k in range(count + 1))
-        low, high = (mean, high) if chance > 1 - confidence else (low, mean)
+        if chance > 1 - confidence:
+            low = mean
+        else:
+            high = mean
     return high
 
 
@@ -51,14 +55,17 @@ class Score:
 
     def add(self, capture: Capture, seen_s: float, opened: int) -> None:
         """Take a frame, the time for which the camera has seen since the last, and the incidents that it opened."""
-        self._first = capture.time if self._first is None else self._first
-        since_s = (
-            capture.since_ignition_s if self.fire_from_s is None else capture.time - self._first - self.fire_from_s
-        )
-        self.observed_s, self.incidents = self.observed_s + seen_s, self.incidents + opened
+        if self._first is None:
+            self._first = capture.time
+        self.observed_s += seen_s
+        self.incidents += opened
+        since_s = capture.since_ignition_s
+        if self.fire_from_s is not None:
+            since_s = capture.time - self._first - self.fire_from_s
         if since_s is None:
             return
-        self.has_truth, self.quiet_s = True, self.quiet_s + min(max(seen_s - since_s, 0), seen_s)
+        self.has_truth = True
+        self.quiet_s += min(max(seen_s - since_s, 0), seen_s)
         if since_s < 0:
             self.false_incidents += opened
             return
@@ -102,44 +109,71 @@ def replay(
     cameras: Sequence[WatchedCamera], store: Store, heartbeat_s: float, scores: Sequence[Score], failures: list[Failure]
 ) -> Iterator[Event]:
     """Yield the events of all cameras in order of time. Frames that the state has seen already are passed over."""
+    score_of = dict(zip(cameras, scores, strict=True))
+    beat_at: dict[WatchedCamera, float] = {}
+    for camera, look in _examined(_in_order_of_time(cameras, failures)):
+        if isinstance(look, Failure):
+            failures.append(look)
+            continue
+        time = look.capture.time
+        events = _take(camera, look, score_of[camera])
+        if time - beat_at.setdefault(camera, time) >= heartbeat_s:
+            beat_at[camera] = time
+            events += heartbeats([camera], store, time)
+        if any(event.event == "opened" for event in events):
+            store.prune()
+        yield from events
+    for camera in cameras:
+        camera.save()
+    store.prune()
 
-    def timed(index: int, camera: WatchedCamera) -> Iterator[tuple[float, int, Capture]]:
+
+def _in_order_of_time(
+    cameras: Sequence[WatchedCamera], failures: list[Failure]
+) -> Iterable[tuple[WatchedCamera, Capture]]:
+    def unseen(camera: WatchedCamera) -> Iterator[tuple[WatchedCamera, Capture]]:
         assert isinstance(camera.settings.source, Path)
-        seen_until = -math.inf if camera.frame_time is None else camera.frame_time
+        seen_until = -math.inf
         if camera.frame_time is not None:
+            seen_until = camera.frame_time
             _log.warning("The state knows %r already, so only footage after its last frame is replayed", camera.name)
         for capture in recorded(camera.settings.source, camera.settings.every_s):
             if isinstance(capture, Failure):
                 failures.append(capture)
             elif capture.time > seen_until:
-                yield capture.time, index, capture
+                yield camera, capture
 
-    merged = heapq.merge(*(timed(*numbered) for numbered in enumerate(cameras)), key=lambda entry: entry[:2])
-    beat_at: dict[int, float] = {}
-    with ThreadPoolExecutor(WORKERS) as pool:
-        jobs = (
-            (index, pool.submit(look_at, capture, cameras[index].model, cameras[index].settings.detail))
-            for _, index, capture in merged
-        )
-        for index, job in ahead(jobs, WORKERS):
-            if isinstance(look := job.result(), Failure):
-                failures.append(look)
-                continue
-            camera, time, events = cameras[index], look.capture.time, []
-            last, usual_s = camera.frame_time or time, camera.sight.usual_gap_s or math.inf
-            limit_s = camera.settings.offline_after_s or max(FOLDER_OFFLINE_S, 3 * usual_s)
-            if time - last > limit_s:
-                events += camera.go_blind(last + limit_s, (OFFLINE, "the camera is offline: the footage has a gap"))
-            saw = camera.frames and not camera.blind
-            events += camera.take(look)
-            opened = sum(event.event == "opened" for event in events)
-            scores[index].add(look.capture, time - last if saw and not camera.blind else 0, opened)
-            if time - beat_at.setdefault(index, time) >= heartbeat_s:
-                beat_at[index] = time
-                events += heartbeats([camera], store, time)
-            if opened:
-                store.prune()
-            yield from events
-    for camera in cameras:
-        camera.save()
-    store.prune()
+    return heapq.merge(*map(unseen, cameras), key=lambda entry: entry[1].time)
+
+
+def _examined(
+    captures: Iterable[tuple[WatchedCamera, Capture]],
+) -> Iterator[tuple[WatchedCamera, FrameResult | Failure]]:
+    """Decode and detect on every core. Between the two, this thread recognises each frame's view, in order."""
+    with ThreadPoolExecutor(WORKERS) as decoders, ThreadPoolExecutor(WORKERS) as detectors:
+
+        def start_detection(camera: WatchedCamera, decoded: DecodedFrame | Failure) -> Future[FrameResult | Failure]:
+            if isinstance(decoded, Failure):
+                return detectors.submit(lambda: decoded)
+            return detectors.submit(camera.detect, decoded, camera.recognise(decoded))
+
+        decoding = ((camera, decoders.submit(camera.decode, capture)) for camera, capture in captures)
+        detecting = ((camera, start_detection(camera, job.result())) for camera, job in ahead(decoding, WORKERS))
+        for camera, job in ahead(detecting, WORKERS):
+            yield camera, job.result()
+
+
+def _take(camera: WatchedCamera, look: FrameResult, score: Score) -> list[Event]:
+    """Give the camera its next frame, and score what comes of it. A long gap before it is time offline."""
+    last_time = camera.frame_time or look.capture.time
+    gap_s = look.capture.time - last_time
+    usual_s = camera.sight.usual_gap_s or math.inf
+    limit_s = camera.settings.offline_after_s or max(_OFFLINE_GAP_S, 3 * usual_s)
+    events = []
+    if gap_s > limit_s:
+        events += camera.go_blind(last_time + limit_s, (OFFLINE, "the camera is offline: the footage has a gap"))
+    was_seeing = camera.frames and not camera.blind
+    events += camera.take(look)
+    seen_s = gap_s if was_seeing and not camera.blind else 0
+    score.add(look.capture, seen_s, opened=sum(event.event == "opened" for event in events))
+    return events

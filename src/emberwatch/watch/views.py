@@ -2,23 +2,28 @@
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
 
+from emberwatch.core.boxes import Shares
 from emberwatch.core.results import Floats, Pixels
-from emberwatch.media.resizing import resize
+from emberwatch.media.resizing import resize, size_of
 
-SIZE_WH = (128, 96)
+_SIZE_WH = (128, 96)
 _MARGIN_XY = (14, 12)
 """How far a view may shift. The margin also leaves out the captions that all of a camera's views share."""
 _SAME_VIEW = 0.4
-_MOST_VIEWS, _ESTABLISHED = 48, 3
+_SURELY_SAME_VIEW = 0.6
+_LEARNING_RATE = 0.2
+_MOST_VIEWS = 48
+_ESTABLISHED_LOOKS = 3
 
 
 def outline(pixels: Pixels) -> Floats:
     """The picture's edges at even contrast, which change little with the light."""
-    grey = resize(pixels, SIZE_WH).mean(axis=2, dtype=np.float32)
+    grey = resize(pixels, _SIZE_WH).mean(axis=2, dtype=np.float32)
     edges = cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 2)
     return np.asarray(edges / (np.sqrt(cv2.GaussianBlur(edges * edges, (0, 0), 5)) + 0.5), np.float32)
 
@@ -31,10 +36,48 @@ class View:
     outlines: Floats
     looks: int = 1
 
+    @classmethod
+    def unpack(cls, number: int, packed_outlines: bytes, looks: int) -> Self:
+        """The view as the state holds it."""
+        width, height = _SIZE_WH
+        outlines = np.frombuffer(packed_outlines, np.float16).reshape(2, height, width)
+        return cls(number, outlines.astype(np.float32), looks)
+
+    def packed_outlines(self) -> bytes:
+        """The outlines as the state holds them."""
+        return self.outlines.astype(np.float16).tobytes()
+
     @property
     def established(self) -> bool:
         """Whether the camera rests on it or returns to it, and has not only passed over it."""
-        return self.looks >= _ESTABLISHED
+        return self.looks >= _ESTABLISHED_LOOKS
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A frame's view, and how the view stood at that frame.
+
+    `shift_xy` is what to add to a place in the frame to get its place in the view, in shares of the picture.
+    """
+
+    view: View
+    shift_xy: tuple[float, float]
+    is_new: bool
+    is_established: bool
+
+    def in_view(self, box: np.ndarray) -> Shares:
+        """Where a box of the frame lies in the view."""
+        x0, y0, x1, y1 = (box + np.tile(self.shift_xy, 2)).tolist()
+        return x0, y0, x1, y1
+
+    def in_frame(self, box: Shares) -> list[float]:
+        """Where a box of the view lies in the frame, as far as it does."""
+        return np.subtract(box, np.tile(self.shift_xy, 2)).clip(0, 1).round(4).tolist()
+
+    def aligned(self, pixels: Pixels) -> Pixels:
+        """The frame with its shake undone."""
+        shift_px = np.rint(np.multiply(self.shift_xy, size_of(pixels))).astype(int)
+        return np.roll(pixels, shift_px, axis=(1, 0))
 
 
 class KnownViews:
@@ -43,30 +86,41 @@ class KnownViews:
     def __init__(self, known: Iterable[View] = ()) -> None:
         self.known = list(known)
 
-    def locate(self, seen: Floats, protected: Set[int] = frozenset()) -> tuple[View, tuple[float, float]]:
-        """The view, which is new if none fits, and what to add to a place in the frame to get its place in the view.
-
-        Views that are not `protected` are forgotten when there are too many.
-        """
-        across, down = _MARGIN_XY
-        best, place, view = _SAME_VIEW, _MARGIN_XY, None
-        for candidate in self.known:
-            for known in candidate.outlines:
-                fits = cv2.matchTemplate(known, seen[down:-down, across:-across], cv2.TM_CCOEFF_NORMED)
-                _, fit, _, (x, y) = cv2.minMaxLoc(fits)
-                if fit > best and 0 < x < 2 * across and 0 < y < 2 * down:
-                    best, place, view = fit, (x, y), candidate
-            if view is self.known[0] and best > 0.6:
-                break
-        shift = (place[0] - across, place[1] - down)
+    def locate(self, seen: Floats) -> Placement:
+        """Find the view that an outline shows, and learn from it. The view is new if none fits."""
+        view, shift_px = self._best_match(seen)
         if view:
             view.looks += 1
-            view.outlines[1] += 0.2 * (np.roll(seen, shift, axis=(1, 0)) - view.outlines[1])
+            view.outlines[1] += _LEARNING_RATE * (np.roll(seen, shift_px, axis=(1, 0)) - view.outlines[1])
         else:
-            view = View(max((known.number for known in self.known), default=0) + 1, np.stack([seen, seen]))
+            number = max((known.number for known in self.known), default=0) + 1
+            view = View(number, np.stack([seen, seen]))
         self.known = [view, *(known for known in self.known if known is not view)]
-        if len(self.known) > _MOST_VIEWS:
-            spare = [known for known in reversed(self.known[1:]) if known.number not in protected]
-            forgotten = min(spare, key=lambda known: known.established, default=None)
-            self.known = [known for known in self.known if known is not forgotten]
-        return view, (shift[0] / SIZE_WH[0], shift[1] / SIZE_WH[1])
+        shift_xy = (shift_px[0] / _SIZE_WH[0], shift_px[1] / _SIZE_WH[1])
+        return Placement(view, shift_xy, is_new=view.looks == 1, is_established=view.established)
+
+    def forget_spare(self, protected: Set[int]) -> None:
+        """Forget the oldest views if there are too many, and first those that were only passed over."""
+        spare = [view for view in reversed(self.known[1:]) if view.number not in protected]
+        spare.sort(key=lambda view: view.established)
+        excess = max(len(self.known) - _MOST_VIEWS, 0)
+        forgotten = {view.number for view in spare[:excess]}
+        self.known = [view for view in self.known if view.number not in forgotten]
+
+    def _best_match(self, seen: Floats) -> tuple[View | None, tuple[int, int]]:
+        across, down = _MARGIN_XY
+        middle = seen[down:-down, across:-across]
+        best_fit = _SAME_VIEW
+        best_view = None
+        shift_px = (0, 0)
+        for view in self.known:
+            for known in view.outlines:
+                _, fit, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(known, middle, cv2.TM_CCOEFF_NORMED))
+                is_within_reach = 0 < x < 2 * across and 0 < y < 2 * down
+                if fit > best_fit and is_within_reach:
+                    best_fit = fit
+                    best_view = view
+                    shift_px = (x - across, y - down)
+            if best_view is self.known[0] and best_fit > _SURELY_SAME_VIEW:
+                break
+        return best_view, shift_px
