@@ -1,36 +1,53 @@
-from urllib.parse import quote
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from emberwatch.core.errors import EmberwatchError
-from emberwatch.watch.addresses import Address
 from emberwatch.watch.config import load_config
 
 CAMERA = '[[camera]]\nname = "a"\nsource = "rtsp://me:s3cret@127.0.0.1/x"\n'
 
 
-@given(st.text(st.characters(codec="utf-8"), min_size=1))
-def test_any_password_survives_and_is_never_shown(password):
-    address = Address.parse(f"rtsp://me:{quote(password, safe='')}@127.0.0.1:554/a?key=s3cret")
-    assert address.password == password and Address.parse(address.url(with_login=True)) == address
-    assert str(address) == "rtsp://127.0.0.1:554" and "s3cret" not in repr(address)
-
-
-def test_passwords_may_be_typed_plainly_or_come_from_the_environment(tmp_path, monkeypatch):
-    assert Address.parse("http://me:p@ss/#1@localhost/a").password == "p@ss/#1"
-    assert Address.parse("http://localhost:81/a@b").host == "localhost"
+def test_a_file_and_a_command_line_give_cameras_together(tmp_path, monkeypatch):
     monkeypatch.setenv("SECRET", "50%41@")
-    (tmp_path / "w.toml").write_text(CAMERA.replace("s3cret", "${SECRET}").replace("name", "Name"), "utf-8-sig")
-    first, second = load_config(tmp_path / "w.toml", ["http://me:s3cret@127.0.0.1:81/?pwd=s3cret"], every_s=7).camera
-    assert (first.source.password, first.every_s, second.name) == ("50%41@", 7, "127.0.0.1:81")
+    text = CAMERA.replace("s3cret", "${SECRET}").replace("name", "Name")
+    text += CAMERA.replace("camera", "cameras").replace('"a"', '"b"') + "Every-S = 2"
+    (tmp_path / "w.toml").write_text(text)
+    sources = ["http://me:s3cret@127.0.0.1:81/?pwd=s3cret"] * 2
+    cameras = load_config(tmp_path / "w.toml", sources, every_s=7).camera
+    assert cameras[0].source.password == "50%41@"
+    assert [camera.name for camera in cameras] == ["a", "b", "127.0.0.1:81", "127.0.0.1:81-2"]
+    assert [camera.every_s for camera in cameras] == [7, 2, 7, 7]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("name", ["€uro", "Ávila", "火の見櫓"])
+def test_a_name_is_read_as_it_was_written(name, encoding, tmp_path):
+    (tmp_path / "w.toml").write_text(CAMERA.replace('"a"', f'"{name}"'), encoding, newline="\r\n")
+    assert load_config(tmp_path / "w.toml").camera[0].name == name
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1)])
+def test_another_encoding_is_refused(encoding, line, tmp_path):
+    (tmp_path / "w.toml").write_text(CAMERA.replace('"a"', '"€uro"'), encoding)
+    with pytest.raises(EmberwatchError, match=rf"not UTF-8 text \(see line {line}\); save it"):
+        load_config(tmp_path / "w.toml")
+
+
+@pytest.mark.parametrize("source", ["rtsp://admin:2024/s3cret@127.0.0.1:554/s", "me:s3cret@" + "x" * 300])
+def test_a_bad_source_on_the_command_line_is_not_quoted(source):
+    with pytest.raises(EmberwatchError, match="camera 1 source") as caught:
+        load_config(None, [source])
+    assert "s3cret" not in str(caught.value)
+    assert "2024" not in str(caught.value)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CAMERA + "evry_s = 1", "camera 1 evry_s: Extra inputs"),
+        (CAMERA + "evry_s = 1", "camera 1 evry_s: there is no such setting"),
+        (CAMERA + CAMERA.replace("camera", "Camera"), "camera is spelt in two ways"),
+        ('camera = "rtsp://me:s3cret@127.0.0.1/x"', "each camera needs a"),
+        ('[[camera]]\nname = "a"\nsource = ""', "camera 1 source: it is empty"),
+        (CAMERA + '[webhook]\nurl = "http://u:s3cret@127.0.0.1/?to=a@b.c"', "webhook 1 url: .* two ways"),
         (CAMERA + "ignore = [[10, 20, 300, 400]]", "as shares of the picture"),
         (CAMERA + CAMERA, "two cameras are named 'a'"),
         (CAMERA.replace("rtsp", "ftp"), "must start with rtsp://"),

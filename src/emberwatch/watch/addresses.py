@@ -2,15 +2,22 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-_PARTS = re.compile(
-    r"(?P<scheme>[a-z][a-z0-9+]*)://(?:(?P<user>[^:/]*)(?::(?!\d+/)(?P<password>.*))?@)?"
-    r"(?P<host>[\w.-]+|\[[0-9a-f:.]+\])(?::(?P<port>\d{1,5}))?(?P<rest>[/?]\S*)?",
-    re.IGNORECASE,
+_SCHEME = re.compile(r"[a-z][a-z0-9+]*", re.IGNORECASE)
+_PLACE = re.compile(
+    r"(?P<host>[\w.-]+|\[[0-9a-f:.]+\])(?::(?P<port>\d+))?(?P<rest>[/?].*)?",
+    re.IGNORECASE | re.DOTALL,
 )
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+_MALFORMED = "the address is not of the form scheme://user:password@host:port/path"
+_AMBIGUOUS = (
+    "the address can be read in two ways, because an @ comes after a / or a ?. "
+    "In a password, write / as %2F, ? as %3F and @ as %40. After the host, write @ as %40"
+)
 
 
 @dataclass(frozen=True)
@@ -26,29 +33,70 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """A password may be typed as it is, or percent-encoded."""
-        match = _PARTS.fullmatch(text.strip())
-        if not match or int(match["port"] or 0) > 65535:
-            raise ValueError("the address is not of the form scheme://user:password@host:port/path")
-        user, password = (unquote(match[part] or "") for part in ("user", "password"))
-        port = int(match["port"]) if match["port"] else None
-        return cls(match["scheme"].lower(), match["host"], port, user, password, match["rest"] or "")
+        """A password may be percent-encoded, or typed as it is if that leaves only one way to read the address.
+
+        Raises `ValueError`, with a message that quotes nothing of the text.
+        """
+        scheme, _, after_scheme = text.strip().partition("://")
+        readings = list(_readings(after_scheme))
+        if not _SCHEME.fullmatch(scheme) or not readings:
+            raise ValueError(_MALFORMED)
+        if len(readings) > 1:
+            raise ValueError(_AMBIGUOUS)
+
+        user, password, place = readings[0]
+        port = int(place["port"]) if place["port"] else None
+        rest = place["rest"] or ""
+        if (port or 0) > 65535 or re.search(r"\s", rest):
+            raise ValueError(_MALFORMED)
+        return cls(scheme.lower(), place["host"], port, _decoded(user), _decoded(password), rest)
+
+    @property
+    def host_and_port(self) -> str:
+        """The part that may be shown."""
+        return f"{self.host}:{self.port}" if self.port else self.host
 
     def __str__(self) -> str:
-        return f"{self.scheme}://{self.host}" + (f":{self.port}" if self.port else "")
+        return f"{self.scheme}://{self.host_and_port}"
 
     def url(self, *, with_login: bool = False) -> str:
         """The address to connect to."""
-        login = f"{quote(self.user, safe='')}:{quote(self.password, safe='')}@" if with_login and self.user else ""
-        return str(self).replace("://", f"://{login}") + self.rest
+        login = ""
+        if with_login and self.user:
+            login = f"{quote(self.user, safe='')}:{quote(self.password, safe='')}@"
+        return f"{self.scheme}://{login}{self.host_and_port}{self.rest}"
+
+
+def _readings(text: str) -> Iterator[tuple[str, str, re.Match[str]]]:
+    """Each way to part the text into a user, a password and a place: with no login, or with one up to any @."""
+    place = _PLACE.fullmatch(text)
+    if place:
+        yield "", "", place
+    for at in re.finditer("@", text):
+        user, _, password = text[: at.start()].partition(":")
+        place = _PLACE.fullmatch(text, at.end())
+        # What holds a / is a host and its path, and what starts with [ is an IPv6 host.
+        can_be_user = "/" not in user and not user.startswith("[")
+        if place and can_be_user:
+            yield user, password, place
+
+
+def _decoded(text: str) -> str:
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeDecodeError:
+        raise ValueError("a % in the login starts a code that is no UTF-8 character; write % itself as %25") from None
 
 
 def from_environment(text: str) -> str:
     """Replace each `${NAME}`. A value that is only part of an address is percent-encoded."""
 
     def value(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise ValueError(f"the environment variable {match[1]} is not set")
-        return quote(os.environ[match[1]], safe="") if "://" in text[: match.start()] else os.environ[match[1]]
+        name = match[1]
+        if name not in os.environ:
+            raise ValueError(f"the environment variable {name} is not set")
+        if "://" in text[: match.start()]:
+            return quote(os.environ[name], safe="")
+        return os.environ[name]
 
     return _VARIABLE.sub(value, text)

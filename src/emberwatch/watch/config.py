@@ -1,6 +1,6 @@
 """What to watch and whom to tell: the TOML file, and the same settings from a command line."""
 
-import math
+import os
 import re
 import tomllib
 from collections import Counter
@@ -22,7 +22,6 @@ from pydantic import (
 
 from emberwatch.core.boxes import Shares
 from emberwatch.core.errors import EmberwatchError
-from emberwatch.data.tables import read_text
 from emberwatch.models.detail import DEFAULT_DETAIL, Detail, parse_detail
 from emberwatch.watch.addresses import Address, from_environment
 
@@ -32,18 +31,24 @@ DEFAULT_STATE = Path("emberwatch-state")
 def _address(text: object, *schemes: str) -> Address:
     address = Address.parse(from_environment(str(text)))
     if address.scheme not in schemes:
-        raise ValueError(f"the address must start with {' or '.join(f'{scheme}://' for scheme in schemes)}")
+        beginnings = " or ".join(f"{scheme}://" for scheme in schemes)
+        raise ValueError(f"the address must start with {beginnings}")
     return address
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or Path()) / path.expanduser()
+    folder = info.context or Path()
+    return folder / os.path.expanduser(path)
 
 
 def _source(text: object, info: ValidationInfo) -> Address | Path:
-    if "://" in (given := from_environment(str(text))):
+    given = from_environment(str(text))
+    if not given.strip():
+        raise ValueError("it is empty; give a camera's address, a file or a folder")
+    if "://" in given:
         return _address(text, "rtsp", "rtsps", "http", "https")
-    if not (path := _beside_file(Path(given), info)).exists():
+    path = _beside_file(Path(given), info)
+    if not os.path.exists(path):
         # An address that lacks its scheme may still hold a password.
         shown = "" if re.search("[@?=]", given) else f" {given!r}"
         raise ValueError(f"there is no file or folder{shown}; a camera's address starts with rtsp:// or http://")
@@ -51,9 +56,30 @@ def _source(text: object, info: ValidationInfo) -> Address | Path:
 
 
 def _box(box: Shares) -> Shares:
-    if not (0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
+    left, top, right, bottom = box
+    if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
         raise ValueError(f"{list(box)} is not left, top, right, bottom as shares of the picture, from 0 to 1")
     return box
+
+
+def _bare_box_as_zone(given: object) -> object:
+    return {"box": given} if isinstance(given, list) else given
+
+
+def _as_list(given: object) -> object:
+    """A table that is written `[name]` stands for a list of one `[[name]]`."""
+    return [given] if isinstance(given, dict) else given
+
+
+def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:
+    """A key may be in any case, and have - for _."""
+    plain = {}
+    for key, value in table.items():
+        plain_key = key.lower().replace("-", "_")
+        if plain_key in plain:
+            raise ValueError(f"{plain_key} is spelt in two ways; use one")
+        plain[plain_key] = value
+    return plain
 
 
 Box = Annotated[Shares, AfterValidator(_box)]
@@ -67,7 +93,7 @@ class _Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _any_case(cls, given: Any) -> Any:
-        return {key.lower().replace("-", "_"): v for key, v in given.items()} if isinstance(given, dict) else given
+        return _with_plain_keys(given) if isinstance(given, dict) else given
 
 
 class Zone(_Table):
@@ -85,11 +111,12 @@ class CameraSettings(_Table):
     model: _Path | None = None
     every_s: _Seconds | None = None
     detail: Annotated[Detail, BeforeValidator(parse_detail)] = DEFAULT_DETAIL
-    ignore: tuple[Annotated[Zone, BeforeValidator(lambda z: {"box": z} if isinstance(z, list) else z)], ...] = ()
+    ignore: tuple[Annotated[Zone, BeforeValidator(_bare_box_as_zone)], ...] = ()
     offline_after_s: _Seconds | None = None
     frozen_after_s: _Seconds | None = None
     close_after_s: _Seconds = 300
-    fire_from_s: float | None = Field(default=None, ge=0, description=f"In a replay, the truth; {math.inf} for none.")
+    fire_from_s: float | None = Field(default=None, ge=0)
+    """For a replay, the second at which the fire starts, or `inf` if there is none."""
 
 
 class Webhook(_Table):
@@ -110,7 +137,7 @@ class Config(_Table):
     """The whole file."""
 
     camera: tuple[CameraSettings, ...] = Field(min_length=1)
-    webhook: Annotated[tuple[Webhook, ...], BeforeValidator(lambda one: [one] if isinstance(one, dict) else one)] = ()
+    webhook: Annotated[tuple[Webhook, ...], BeforeValidator(_as_list)] = ()
     mqtt: Mqtt | None = None
     state: _Path | None = None
     heartbeat_s: _Seconds = 60
@@ -126,35 +153,79 @@ class Config(_Table):
 
 def load_config(file: Path | None, sources: Sequence[str] = (), **defaults: Any) -> Config:
     """The file's settings, with `sources` as more cameras. `defaults` hold for cameras that do not say otherwise."""
+    where = f"{file}: " if file else ""
+    defaults = {key: value for key, value in defaults.items() if value is not None}
     try:
-        content = {key.lower(): value for key, value in tomllib.loads(read_text(file)).items()} if file else {}
-    except tomllib.TOMLDecodeError as error:
-        raise EmberwatchError(f"{file} is not valid TOML: {error}") from None
-    listed = content.pop("cameras", None) or content.get("camera", [])
-    cameras, names = list(listed) if isinstance(listed, list) else [listed], Counter[str]()
-    for source in sources:
-        names[name := _name_of(source)] += 1
-        placed = str(Path(source).absolute()) if file and Path(source).exists() else source
-        cameras.append({"name": name + f"-{names[name]}" * (names[name] > 1), "source": placed})
-    if not cameras:
-        raise EmberwatchError("there is nothing to watch: give a SOURCE, or a --config with a [[camera]]")
-    defaults = {name: value for name, value in defaults.items() if value is not None}
-    content["camera"] = [defaults | camera if isinstance(camera, dict) else camera for camera in cameras]
-    try:
+        content = _with_plain_keys(_read_toml(file)) if file else {}
+        cameras = _take_cameras(content)
+        cameras += _cameras_of(sources, absolute=file is not None)
+        if not cameras:
+            raise EmberwatchError("there is nothing to watch: give a SOURCE, or a --config with a [[camera]]")
+        content["camera"] = [defaults | _with_plain_keys(camera) for camera in cameras]
         return Config.model_validate(content, context=file.parent if file else None)
     except ValidationError as error:
-        faults = [
-            " ".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
-            + f": {fault['msg'].removeprefix('Value error, ')}"
-            for fault in error.errors()
-            if fault["type"] != "too_short"
-        ]
-        raise EmberwatchError((f"{file}: " if file else "") + "; ".join(faults)) from None
+        raise EmberwatchError(where + _faults(error)) from None
+    except ValueError as error:
+        raise EmberwatchError(where + str(error)) from None
+
+
+def _read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise EmberwatchError(f"{file} cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise EmberwatchError(f"{file} is not UTF-8 text (see line {line}); save it with the encoding UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise EmberwatchError(f"{file} is not valid TOML: {error}") from None
+
+
+def _take_cameras(content: dict[str, Any]) -> list[dict[str, Any]]:
+    """Remove the cameras from the file's content, whether they are headed `camera` or `cameras`."""
+    cameras = []
+    for heading in ("camera", "cameras"):
+        tables = _as_list(content.pop(heading, []))
+        if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+            raise ValueError("each camera needs a [[camera]] heading, with its name and source below it")
+        cameras += tables
+    return cameras
+
+
+def _cameras_of(sources: Sequence[str], *, absolute: bool) -> list[dict[str, Any]]:
+    """A camera for each source of a command line. Paths made `absolute` do not start from a settings file's folder."""
+    cameras = []
+    uses = Counter[str]()
+    for source in sources:
+        name = _name_of(source)
+        uses[name] += 1
+        if uses[name] > 1:
+            name = f"{name}-{uses[name]}"
+        if absolute and os.path.exists(source):
+            source = str(Path(source).absolute())
+        cameras.append({"name": name, "source": source})
+    return cameras
 
 
 def _name_of(source: str) -> str:
     """A name that can hold no password: a file's own, or a host's."""
+    if os.path.exists(source):
+        return Path(source).resolve().name[:100]
     try:
-        return str(Address.parse(source)).partition("://")[2]
+        return Address.parse(source).host_and_port
     except ValueError:
-        return Path(source).resolve().name[:100] if Path(source).exists() else "camera"
+        return "camera"
+
+
+def _faults(error: ValidationError) -> str:
+    """Each fault after its place, such as "camera 2 source". Values are left out, since they may hold passwords."""
+    faults = []
+    for fault in error.errors():
+        if fault["type"] == "too_short":  # A list is too short only because its entries have faults of their own.
+            continue
+        place = " ".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
+        message = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden":
+            message = "there is no such setting"
+        faults.append(f"{place}: {message}" if place else message)
+    return "; ".join(faults)
