@@ -6,11 +6,13 @@ import os
 import shutil
 import socket
 import socketserver
+import struct
 import subprocess
 import sys
 import threading
 import time
 from contextlib import contextmanager
+from http.client import parse_headers
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -142,5 +144,45 @@ def trickle(opening, drip=b"x"):
         for _ in range(600):
             time.sleep(0.05)
             connection.sendall(drip)
+
+    return talk
+
+
+def rtsp_camera(pictures, *, title=b"Tower", status_of=lambda method, headers: 200, count=1500):
+    """A `talk` that plays `count` of the H.264 `pictures`, each a list of small NAL units, at 50 a second."""
+    description = (
+        b"v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=%b\r\ni=%b\r\nt=0 0\r\n"
+        b"m=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
+    ) % (title, title)
+
+    def reply(connection, requests):
+        """Answer one request, and give its method if it was granted."""
+        method = requests.readline().partition(b" ")[0].decode()
+        if not method:
+            raise ConnectionResetError
+        headers = parse_headers(requests)
+        status = status_of(method, headers)
+        body = description if (method, status) == ("DESCRIBE", 200) else b""
+        lines = [f"RTSP/1.0 {status} -", f"CSeq: {headers['CSeq']}", f"Content-Length: {len(body)}"]
+        if status == 401:
+            lines.append('WWW-Authenticate: Digest realm="cam", nonce="n1"')
+        elif method == "SETUP":
+            lines += ["Session: 1", "Transport: RTP/AVP/TCP;unicast;interleaved=0-1"]
+        connection.sendall("\r\n".join([*lines, "", ""]).encode() + body)
+        return method if status == 200 else None
+
+    def talk(connection):
+        with connection.makefile("rb") as requests:
+            while reply(connection, requests) != "PLAY":
+                pass
+        sequence = 0
+        for index in range(count):
+            units = pictures[index % len(pictures)]
+            for unit in units:
+                sequence += 1
+                marker = 0x80 if unit is units[-1] else 0
+                packet = struct.pack("!BBHII", 0x80, 96 | marker, sequence, index * 9000, 1) + unit
+                connection.sendall(struct.pack("!cBH", b"$", 0, len(packet)) + packet)
+            time.sleep(0.02)
 
     return talk
