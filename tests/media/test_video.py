@@ -1,12 +1,15 @@
+import os
+
 import av
 import numpy as np
 import pytest
 from fixtures import DATA, needs_data, write_video
+from PIL import Image
 
 from emberwatch.core.errors import MediaError
 from emberwatch.media.pictures import full_size
 from emberwatch.media.sampling import Sampler
-from emberwatch.media.video import read_video, upright
+from emberwatch.media.video import embedded_subtitles, read_video, recording_start, upright
 
 
 def times(path, fps):
@@ -50,6 +53,46 @@ def test_a_cut_off_video_gives_its_frames_and_then_an_error(tmp_path, suffix):
     assert 2 <= len(read) <= 4
 
 
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
+def test_a_name_and_tags_that_are_not_utf8_do_no_harm(tmp_path, suffix):
+    content = write_video(tmp_path / f"a.{suffix}", noise(20), codec="mpeg4").read_bytes()
+    assert b"Lavf" in content
+    path = tmp_path / os.fsdecode(b"for\xeat." + suffix.encode())
+    path.write_bytes(content.replace(b"Lavf", b"\xe9t\xe9 "))
+    assert times(path, 1) == [0, 1]
+    assert recording_start(path) > 0 and embedded_subtitles(path) == []
+
+
+def test_a_duration_tag_that_makes_no_sense_is_ignored(tmp_path):
+    path = write_video(tmp_path / "a.mkv", noise(20))
+    assert b"00:00:02.0" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"00:00:02.0", b"not known "))
+    assert times(path, 1) == [0, 1]
+
+
+def test_an_animated_gif_is_a_video(tmp_path):
+    first, *rest = (Image.new("RGB", (64, 48), colour) for colour in ("red", "lime", "blue"))
+    first.save(path := tmp_path / "a.gif", save_all=True, append_images=rest, duration=1000, loop=0)
+    found = [(time_s, decode(full_size).pixels[0, 0].tolist()) for time_s, decode in read_video(path, 1)]
+    assert found == [(0, [255, 0, 0]), (1, [0, 255, 0]), (2, [0, 0, 255])]
+
+
+def test_too_thin_a_video_is_refused(tmp_path):
+    with pytest.raises(MediaError, match="2×2000 is too thin"):
+        next(read_video(write_video(tmp_path / "a.mp4", [np.zeros((2000, 2, 3), np.uint8)]), 1))
+
+
+def test_whatever_pyav_raises_is_a_media_error(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mp4", noise(3))
+    ((_, decode),) = read_video(path, 1)
+    with pytest.raises(MediaError):
+        decode(lambda _: (0, 0))
+    monkeypatch.setattr(av, "open", lambda: None)
+    for read in (lambda path: times(path, 1), recording_start, embedded_subtitles):
+        with pytest.raises(MediaError, match="TypeError"):
+            read(path)
+
+
 def test_a_playlist_is_not_followed(tmp_path):
     write_video(tmp_path / "real.mp4", noise(3))
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
@@ -82,7 +125,8 @@ def test_decoding_only_what_is_needed_gives_the_very_same_frames(codec, suffix, 
     texture = np.random.default_rng(0).integers(256, size=(16, 130, 3), dtype=np.uint8).repeat(4, 0).repeat(4, 1)
     with av.open(str(path := tmp_path / f"a.{suffix}"), "w") as container:
         options = {"x264-params" if codec == "h264" else "x265-params": settings}
-        stream = container.add_stream(codec, 10, options, width=64, height=64)
+        stream = container.add_stream(codec, 10, options)
+        stream.codec_context.width = stream.codec_context.height = 64
         for step in range(400):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(texture[:, step : step + 64].copy())))
         container.mux(stream.encode())

@@ -1,6 +1,7 @@
 """The errors that Emberwatch raises on purpose. Their messages are written for the user."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 
 class EmberwatchError(Exception):
@@ -33,7 +34,22 @@ def why_unreadable(error: Exception) -> str:
     """Why one input failed, whatever it raised."""
     if isinstance(error, MediaError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to decode it"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
     return f"it cannot be decoded ({type(error).__name__})"
+
+
+@contextmanager
+def as_media_error() -> Iterator[None]:
+    """Turn whatever a decoder raises into `MediaError`, so that no single input ends a run. Also a decorator."""
+    try:
+        yield
+    except EmberwatchError:
+        raise
+    except Exception as error:
+        raise MediaError(why_unreadable(error)) from error
 
 
 def choose(what: str, given: str, options: Collection[str]) -> str:

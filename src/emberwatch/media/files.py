@@ -23,7 +23,9 @@ OUTPUT_MARKER = ".emberwatch-output"
 
 def listed(paths: PathLike | Sequence[PathLike]) -> list[str]:
     """One path or several, as a list."""
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    if isinstance(paths, str | os.PathLike):
+        return [os.fspath(paths)]
+    return [os.fspath(path) for path in paths]
 
 
 def walk(folder: Path, suffixes: Set[str], on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:
@@ -31,12 +33,15 @@ def walk(folder: Path, suffixes: Set[str], on_error: Callable[[OSError], None] |
     seen: set[str] = set()
     for parent, folders, files in os.walk(folder, onerror=on_error, followlinks=True):
         real = os.path.realpath(parent)
-        if real in seen or (seen and OUTPUT_MARKER in files):
+        is_output_below = bool(seen) and OUTPUT_MARKER in files
+        if real in seen or is_output_below:
             folders.clear()
             continue
         seen.add(real)
         folders[:] = _visible(folders)
-        yield from (Path(parent, name) for name in _visible(files) if os.path.splitext(name)[1].lower() in suffixes)
+        for name in _visible(files):
+            if os.path.splitext(name)[1].lower() in suffixes:
+                yield Path(parent, name)
 
 
 def check_free(folder: Path) -> None:

@@ -1,6 +1,10 @@
-"""Decoding still pictures to upright 8-bit RGB, no larger than the job needs."""
+"""Decoding still pictures to upright 8-bit RGB, no larger than the job needs.
+
+Whatever is wrong with a picture, these functions raise only `MediaError`.
+"""
 
 import io
+import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,18 +13,38 @@ from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
-from emberwatch.core.errors import MediaError
+from emberwatch.core.errors import MediaError, as_media_error
 from emberwatch.core.results import Pixels
+from emberwatch.media.depth import eight_bits, with_deep_colour
+from emberwatch.media.exif import orientation_of
 from emberwatch.media.modality import MODALITY_KEY, Modality, modality_of
 from emberwatch.media.resizing import Size, size_of
 
 MAX_PIXELS = 260_000_000
+MAX_ASPECT = 100
+"""The longer side over the shorter. A full circle that is 10° high has 36. Thinner shapes need ever more tiles."""
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "GIF")
 """Pillow knows more, some of which start other programs."""
 Need = Callable[[Size], Size]
 """From a picture's upright size to the smallest decoded size that serves the caller."""
+InMemory = Image.Image | np.ndarray
+"""A PIL image, or an array of height × width with 1, 3 (RGB) or 4 channels."""
+
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SIGNS_OF_A_CUT = ("truncated", "end of file", "not enough", "buffer is not large")
+_JPEG_END = b"\xff\xd9"
+_JPEG_FILLER = 128
+"""The grey with which libjpeg fills the blocks that a file lacks."""
 
 pillow_heif.register_heif_opener()
 # Pillow's own limit is below a 200-megapixel phone photo, and it has no setting for one call.
@@ -30,6 +54,10 @@ if Image.MAX_IMAGE_PIXELS is not None:
 
 class _NotAPictureError(MediaError):
     """The file is in no picture format that Emberwatch reads."""
+
+
+class _CutOffError(MediaError):
+    """The file ends before its picture does."""
 
 
 @dataclass(frozen=True)
@@ -50,31 +78,31 @@ def full_size(size_wh: Size) -> Size:
 
 
 def check_size(size_wh: Size) -> None:
-    """Refuse a picture with no pixels or too many."""
+    """Refuse a picture with no pixels or too many, or one that is too thin."""
     width, height = size_wh
     if width * height > MAX_PIXELS:
         raise MediaError(f"{width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
     if not width * height:
         raise MediaError("the picture has no pixels")
+    if max(size_wh) > MAX_ASPECT * min(size_wh):
+        raise MediaError(f"{width}×{height} is too thin: the limit is one side {MAX_ASPECT} times the other")
 
 
 @contextmanager
 def opened(file: Path | bytes) -> Iterator[Image.Image]:
-    """Open a file, or its bytes, by its content, whatever its name says."""
-    try:
+    """Open a file, or its bytes, by its content, whatever its name says.
+
+    Pillow reads on demand, so whatever the caller's block raises also becomes a `MediaError`.
+    """
+    with _pillow_errors():
         if isinstance(file, Path) and not stat.S_ISREG(file.stat().st_mode):
             raise MediaError("not a regular file")
-        if not (file.stat().st_size if isinstance(file, Path) else file):
+        length = file.stat().st_size if isinstance(file, Path) else len(file)
+        if not length:
             raise MediaError("the file is empty")
         with Image.open(file if isinstance(file, Path) else io.BytesIO(file), formats=FORMATS) as image:
             check_size(image.size)
             yield image
-    except UnidentifiedImageError:
-        raise _NotAPictureError("not a picture that Emberwatch can read") from None
-    except Image.DecompressionBombError:
-        raise MediaError(f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise MediaError(_cause(error)) from error
 
 
 def is_still(path: Path) -> bool:
@@ -88,72 +116,97 @@ def is_still(path: Path) -> bool:
 
 def upright_size(image: Image.Image) -> Size:
     """The size that a viewer shows, from the header alone. Pillow's TIFF reader reports that size already."""
-    sideways = image.format != "TIFF" and _orientation(image) in (5, 6, 7, 8)
+    sideways = image.format != "TIFF" and orientation_of(image) in (5, 6, 7, 8)
     return (image.height, image.width) if sideways else image.size
 
 
 def read_picture(file: Path | bytes, need: Need = full_size, *, name: str = "") -> Frame:
     """Decode a picture file. `name` is what its camera called it, if `file` does not say."""
+    if not name and isinstance(file, Path):
+        name = file.name
+    try:
+        return _decode(file, need, name)
+    except _CutOffError:
+        ended = _nearly_whole_jpeg(file)
+        if ended is None:
+            raise
+        return _decode(ended, need, name)
+
+
+def from_memory(picture: InMemory, need: Need = full_size) -> Frame:
+    """Take a PIL image or an array. It is not changed."""
+    with _pillow_errors():
+        _check_in_memory(picture)
+        if isinstance(picture, np.ndarray):
+            picture = Image.fromarray(eight_bits(picture[..., 0] if picture.shape[2:] == (1,) else picture))
+        picture.load()
+        upright = _turned(picture, orientation_of(picture))
+        return Frame(_reduced_rgb(upright, need(upright.size)), upright.size, modality_of(picture))
+
+
+def detached(picture: InMemory) -> InMemory:
+    """A copy that its owner cannot change or close, which keeps what only an image's own file could tell."""
+    with _pillow_errors():
+        _check_in_memory(picture)
+        if isinstance(picture, np.ndarray):
+            return picture.copy()
+        file = _file_behind(picture)
+        copy = (with_deep_colour(picture, file) if file else picture).copy()
+        copy.info[MODALITY_KEY] = modality_of(picture)
+        return copy
+
+
+def _decode(file: Path | bytes, need: Need, name: str) -> Frame:
     with opened(file) as image:
         modality = modality_of(image, name)
         size_wh = upright_size(image)
         needed = need(size_wh)
         image.draft("RGB", needed if size_wh == image.size else (needed[1], needed[0]))
-        ImageOps.exif_transpose(image, in_place=True)
-        return Frame(_reduced_rgb(image, needed), size_wh, modality)
+        image.load()  # This turns a TIFF upright, and drops its orientation.
+        upright = _turned(with_deep_colour(image, file), orientation_of(image))
+        if upright is not image:
+            image.close()  # Frees the pixels as they were stored.
+        return Frame(_reduced_rgb(upright, needed), size_wh, modality)
 
 
-def from_memory(picture: Image.Image | np.ndarray, need: Need = full_size) -> Frame:
-    """Take a PIL image, or an array of height × width with 1, 3 (RGB) or 4 channels. It is not changed."""
-    image = picture if isinstance(picture, Image.Image) else _from_array(picture)
-    check_size(image.size)
-    try:
-        modality = modality_of(image)
-        if _orientation(image) != 1:
-            image = ImageOps.exif_transpose(image)
-        return Frame(_reduced_rgb(image, need(image.size)), image.size, modality)
-    except (OSError, ValueError) as error:
-        raise MediaError(_cause(error)) from error
+def _nearly_whole_jpeg(file: Path | bytes) -> bytes | None:
+    """A JPEG with its end marker added, if it lacks no more than its last 16 rows. Some cameras stop that short."""
+    with opened(file) as image:
+        if image.format not in ("JPEG", "MPO") or image.mode == "CMYK" or image.info.get("progressive"):
+            return None
+        ended = (file.read_bytes() if isinstance(file, Path) else file) + _JPEG_END
+    with opened(ended) as image:
+        image.draft("L", (1, 1))  # One pixel for each block of 8 × 8.
+        blocks = np.asarray(image)
+    return ended if len(blocks) > 2 and blocks[-3, -1] != _JPEG_FILLER else None
 
 
-def detached(image: Image.Image) -> Image.Image:
-    """A copy that outlives the image's file, and keeps what only that file could tell."""
-    copy = image.copy()
-    copy.info[MODALITY_KEY] = modality_of(image)
-    return copy
+def _file_behind(image: Image.Image) -> Path | bytes | None:
+    stream = getattr(image, "fp", None)
+    if isinstance(stream, io.BytesIO):
+        return stream.getvalue()
+    name = getattr(image, "filename", "")
+    return Path(os.fsdecode(name)) if os.path.isfile(name) else None
 
 
-def _orientation(image: Image.Image) -> int:
-    orientation: int = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return orientation
+def _check_in_memory(picture: InMemory) -> None:
+    if isinstance(picture, Image.Image):
+        check_size(picture.size)
+        return
+    if picture.dtype.kind not in "uif" or picture.ndim < 2 or picture.shape[2:] not in ((), (1,), (3,), (4,)):
+        found = f"{picture.dtype} {picture.shape}"
+        raise MediaError(f"expected numbers of height × width × 1, 3 or 4 channels, not {found}")
+    check_size(size_of(picture))
 
 
-def _from_array(array: np.ndarray) -> Image.Image:
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    if array.dtype.kind not in "uif" or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
-        raise MediaError(f"expected numbers of height × width × 1, 3 or 4 channels, not {array.dtype} {array.shape}")
-    check_size(size_of(array))
-    return Image.fromarray(_eight_bits(array))
-
-
-def _eight_bits(values: np.ndarray) -> Pixels:
-    """Scale by the smallest usual range that holds the values: 12-bit sensors save 16-bit files."""
-    if values.dtype == np.uint8:
-        return values
-    lowest, highest = float(values.min()), float(values.max())
-    if not 0 <= lowest <= highest <= 65535:
-        raise MediaError(f"pixel values run from {lowest:g} to {highest:g}; expected 0 to 1, 255 or 65535")
-    ranges = (255, 1023, 4095, 16383, 65535)
-    white = 1 if values.dtype.kind == "f" and highest < 1.5 else next(top for top in ranges if highest <= top)
-    scaled = np.multiply(values, 255 / white, dtype=np.float32)
-    pixels: Pixels = np.rint(scaled, out=scaled).clip(max=255, out=scaled).astype(np.uint8)
-    return pixels
+def _turned(image: Image.Image, orientation: int) -> Image.Image:
+    """Pillow's `exif_transpose` also writes the EXIF anew, which fails on any tag of an unexpected type."""
+    return image.transpose(_TO_UPRIGHT[orientation]) if orientation in _TO_UPRIGHT else image
 
 
 def _reduced_rgb(image: Image.Image, needed_wh: Size) -> Pixels:
     if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(_eight_bits(np.asarray(image)))
+        image = Image.fromarray(eight_bits(np.asarray(image)))
     if image.mode not in ("RGB", "RGBA", "L"):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     factor = min(image.width // needed_wh[0], image.height // needed_wh[1])
@@ -164,10 +217,20 @@ def _reduced_rgb(image: Image.Image, needed_wh: Size) -> Pixels:
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror.lower()
-    text = " ".join(str(error).split())
-    if any(sign in text.lower() for sign in ("truncated", "end of file", "not enough", "buffer is not large")):
-        return "the file ends early"
-    return f"the picture is damaged or cut off ({text})"
+@contextmanager
+def _pillow_errors() -> Iterator[None]:
+    """Put the errors that Pillow raises on purpose in the user's words."""
+    with as_media_error():
+        try:
+            yield
+        except UnidentifiedImageError:
+            raise _NotAPictureError("not a picture that Emberwatch can read") from None
+        except Image.DecompressionBombError:
+            raise MediaError(f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
+        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+            if isinstance(error, OSError) and error.strerror:
+                raise
+            text = " ".join(str(error).split())
+            if any(sign in text.lower() for sign in _SIGNS_OF_A_CUT):
+                raise _CutOffError("the file ends early") from error
+            raise MediaError(f"the picture is damaged or cut off ({text})") from error

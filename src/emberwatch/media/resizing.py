@@ -19,7 +19,7 @@ def resize(pixels: Pixels, size_wh: Size) -> Pixels:
     """Resample without skipping pixels: halve by averaging, then interpolate the last step."""
     while True:
         width, height = size_of(pixels)
-        step = tuple(max(wanted, (have + 1) // 2) for wanted, have in zip(size_wh, (width, height), strict=True))
+        step = (max(size_wh[0], (width + 1) // 2), max(size_wh[1], (height + 1) // 2))
         if step == (width, height):
             return pixels
         pixels = cast(Pixels, cv2.resize(pixels, step, interpolation=cv2.INTER_LINEAR))

@@ -8,14 +8,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from emberwatch.core.errors import EmberwatchError, MediaError
 from emberwatch.core.results import Failure
 from emberwatch.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, PathLike, walk
-from emberwatch.media.pictures import Decoder, detached, from_memory, is_still, read_picture
+from emberwatch.media.pictures import Decoder, InMemory, detached, from_memory, is_still, read_picture
 
-Source = PathLike | np.ndarray | Image.Image
+Source = PathLike | InMemory
 Inputs = Source | Iterable[Source]
 DEFAULT_FPS = 1.0
 _UNREAD_SUFFIXES = frozenset({".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".jxl"})
@@ -27,7 +26,7 @@ class Item:
     """One input: a file, a picture in memory, or a folder that gave none."""
 
     name: str
-    content: Path | np.ndarray | Image.Image | Failure
+    content: Path | InMemory | Failure
 
 
 @dataclass(frozen=True)
@@ -41,14 +40,8 @@ class Shot:
 
 def find_items(inputs: Inputs) -> Iterator[Item]:
     """List the inputs in order, with folders expanded."""
-    single = isinstance(inputs, str | os.PathLike | Image.Image) or (
-        isinstance(inputs, np.ndarray) and inputs.ndim != 4
-    )
-    sources: Iterable[object] = [inputs] if single or not isinstance(inputs, Iterable) else inputs
-    for index, source in enumerate(sources):
-        if isinstance(source, np.ndarray):
-            yield Item(f"<picture {index}>", source.copy())  # A camera loop may reuse its buffer.
-        elif isinstance(source, Image.Image):
+    for index, source in enumerate(_each(inputs)):
+        if isinstance(source, InMemory):
             yield _held(f"<picture {index}>", source)
         elif not isinstance(source, str | os.PathLike):
             raise EmberwatchError(f"an input must be a path, an array or a PIL image, not {type(source).__name__}")
@@ -58,12 +51,20 @@ def find_items(inputs: Inputs) -> Iterator[Item]:
             yield Item(os.fspath(source), Path(source))
 
 
-def _held(name: str, image: Image.Image) -> Item:
-    """Copy the image now: its owner may close it before a worker gets to it."""
+def _each(inputs: Inputs) -> Iterable[object]:
+    if isinstance(inputs, np.ndarray):
+        return inputs if inputs.ndim == 4 else [inputs]
+    if isinstance(inputs, str) or not isinstance(inputs, Iterable):
+        return [inputs]
+    return inputs
+
+
+def _held(name: str, picture: InMemory) -> Item:
+    """Copy the picture now: its owner may close it, or reuse its buffer, before a worker gets to it."""
     try:
-        return Item(name, detached(image))
-    except (OSError, ValueError) as error:
-        return Item(name, Failure(name, f"the picture is damaged or closed ({error})"))
+        return Item(name, detached(picture))
+    except MediaError as error:
+        return Item(name, Failure(name, str(error)))
 
 
 def _folder_items(folder: Path) -> Iterator[Item]:
@@ -107,4 +108,5 @@ def _file_shots(name: str, path: Path, fps: float) -> Iterator[Shot]:
         return
     from emberwatch.media.video import read_video  # FFmpeg takes long to load, and a photo does not need it.
 
-    yield from (Shot(name, decoder, time_s) for time_s, decoder in read_video(path, fps, name=name))
+    for time_s, decoder in read_video(path, fps, name=name):
+        yield Shot(name, decoder, time_s)

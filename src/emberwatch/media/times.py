@@ -7,23 +7,31 @@ from urllib.parse import unquote
 
 from PIL import ExifTags, Image
 
+from emberwatch.core.errors import as_media_error
+from emberwatch.media.exif import exif_tags
+
+_YEARS = range(1971, 3000)
+"""Outside these the clock was never set, and not every system can turn it into a timestamp."""
+
 
 def figlib_times(path: Path) -> tuple[datetime, int] | None:
     """From a name like `1532815626_+00060.jpg`: the time, and the seconds since the plume first showed."""
     match = re.fullmatch(r"(\d{9,10})_([-+ ]?\d{1,6})", unquote(path.stem))
-    return (datetime.fromtimestamp(int(match[1]), UTC), int(match[2])) if match else None
+    if not match:
+        return None
+    return datetime.fromtimestamp(int(match[1]), UTC), int(match[2])
 
 
+@as_media_error()
 def exif_time(image: Image.Image) -> datetime | None:
     """The camera's clock. It has a time zone only if the camera recorded one."""
-    exif = image.getexif()
-    tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+    tags = exif_tags(image)
     clock = str(tags.get(ExifTags.Base.DateTimeOriginal) or tags.get(ExifTags.Base.DateTime))
+    date = clock[:10].replace(":", "-")
     fraction = "".join(filter(str.isdecimal, str(tags.get(ExifTags.Base.SubsecTimeOriginal, ""))))
     zone = re.search(r"[-+]\d\d:\d\d", str(tags.get(ExifTags.Base.OffsetTimeOriginal)))
     try:
-        return datetime.fromisoformat(
-            f"{clock[:10].replace(':', '-')}T{clock[11:19]}.{fraction}0{zone[0] if zone else ''}"
-        )
+        taken = datetime.fromisoformat(f"{date}T{clock[11:19]}.{fraction}0{zone[0] if zone else ''}")
     except ValueError:
         return None
+    return taken if taken.year in _YEARS else None

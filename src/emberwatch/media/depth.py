@@ -1,0 +1,54 @@
+"""Bringing pixels of more than 8 bits down to 8."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from emberwatch.core.errors import MediaError
+from emberwatch.core.results import Pixels
+
+_USUAL_BITS = (8, 10, 12, 14, 16)
+_BRIGHTEST_HIGH_BYTE = (2**14 - 1) >> 8
+"""Of colour that has 14 bits or fewer, in a 16-bit file."""
+
+
+def eight_bits(values: np.ndarray) -> Pixels:
+    """Scale by the smallest usual range that holds the values: 12-bit sensors save 16-bit files."""
+    if values.dtype == np.uint8:
+        return values
+    if values.ndim == 3 and values.shape[2] == 4:  # Opacity may fill a range that the colours do not.
+        return np.dstack([eight_bits(values[..., :3]), eight_bits(values[..., 3])])
+    lowest = float(values.min())
+    highest = float(values.max())
+    if not 0 <= lowest <= highest <= 65535:
+        raise MediaError(f"pixel values run from {lowest:g} to {highest:g}; expected 0 to 1, 255 or 65535")
+    bits = next(bits for bits in _USUAL_BITS if highest <= 2**bits - 1)
+    if values.dtype.kind != "f":
+        return (values >> (bits - 8)).astype(np.uint8)
+    white = 1 if highest < 1.5 else 2**bits - 1
+    scaled = np.multiply(values, 255 / white, dtype=np.float32)
+    np.rint(scaled, out=scaled)
+    return scaled.clip(max=255, out=scaled).astype(np.uint8)
+
+
+def with_deep_colour(image: Image.Image, file: Path | bytes) -> Image.Image:
+    """The image of `file`, decoded again if Pillow has made it too dark.
+
+    Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit colour nearly black.
+    """
+    if image.format not in ("PNG", "TIFF") or image.mode not in ("RGB", "RGBA"):
+        return image
+    if np.max(image.getextrema()[:3]) > _BRIGHTEST_HIGH_BYTE:
+        return image
+    content = file.read_bytes() if isinstance(file, Path) else file
+    stored = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if stored is None or stored.dtype != np.uint16 or stored.ndim != 3:
+        return image
+    values = cv2.cvtColor(stored, cv2.COLOR_BGRA2RGBA if image.mode == "RGBA" else cv2.COLOR_BGRA2RGB)
+    if not np.array_equal(values >> 8, np.asarray(image)):  # The caller has changed the image since.
+        return image
+    restored = Image.fromarray(eight_bits(values))
+    restored.info = image.info.copy()
+    return restored
