@@ -55,11 +55,12 @@ def test_a_bad_source_on_the_command_line_is_not_quoted(source):
         (CAMERA.replace("127.0.0.1", "127.0.0.1:port"), "not of the form"),
         (CAMERA.replace("s3cret", "${UNSET_USER}"), "UNSET_USER is not set"),
         (CAMERA.replace('x"', "x"), "not valid TOML.*line 3"),
+        (CAMERA.replace("name = ", "name =\u00a0"), "line 2.*no-break spaces"),
         ("", "nothing to watch"),
     ],
 )
 def test_a_fault_is_named_without_the_password(text, message, tmp_path):
-    (tmp_path / "w.toml").write_text(text)
+    (tmp_path / "w.toml").write_text(text, "utf-8")
     with pytest.raises(EmberwatchError, match=message) as caught:
         load_config(tmp_path / "w.toml")
     assert "s3cret" not in str(caught.value)

@@ -171,14 +171,19 @@ def load_config(file: Path | None, sources: Sequence[str] = (), **defaults: Any)
 
 def _read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        text = file.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise EmberwatchError(f"{file} cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise EmberwatchError(f"{file} is not UTF-8 text (see line {line}); save it with the encoding UTF-8") from None
+    try:
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise EmberwatchError(f"{file} is not valid TOML: {error}") from None
+        message = f"{file} is not valid TOML: {error}"
+        if re.search("[\u00a0“”]", text):
+            message += ". It has no-break spaces or curly quotes, as pasted text often does; type plain ones"
+        raise EmberwatchError(message) from None
 
 
 def _take_cameras(content: dict[str, Any]) -> list[dict[str, Any]]:
