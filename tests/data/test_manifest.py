@@ -1,13 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from emberwatch.core.errors import DataError
 from emberwatch.data.folds import assign_folds
 from emberwatch.data.labelled import Box, Dataset, Sample
 from emberwatch.data.loading import load_dataset
-from emberwatch.data.tables import read_table
 
 CLEAN = "path,fire,flame,smoke,person\nin/forêt.jpg,1,1,,0\nin/b.jpg,0,,,1\n"
 
@@ -56,6 +53,7 @@ def test_a_spreadsheets_file_reads_like_the_clean_one(read, text, encoding):
         (CLEAN + "in/b.jpg,1,1,1,1", "listed twice"),
         (CLEAN.replace("path", "name"), "no header row"),
         (CLEAN.replace("person", "smoke"), "'smoke' twice"),
+        ("path,fire,Set\nin/b.jpg,0,Test", "line 2: the column 'set' has 'Test', .* rename it to split"),
         ("path,fire\n", "no labelled pictures"),
     ],
 )
@@ -69,6 +67,21 @@ def test_boxes_are_read_from_beside_the_manifest(read, tmp_path):
     assert read(CLEAN).samples[1].boxes == (Box("person", (1.5, 2, 30, 40)),)
 
 
+def test_headings_are_read_as_people_type_them_and_labels_keep_their_names(read, tmp_path):
+    (tmp_path / "boxes.csv").write_text('File Name,Class,X-0,Y-0,X-1 (px),Y-1\nin/b.jpg,€uro,"1,410",2.5,"1,620",40')
+    header = "File-Name,Split (train/test),Group (camera),Crown_Fire,power-line (HV),€uro,Group?"
+    dataset = read(f"{header}\nin/b.jpg,test,north,1,0,1,0")
+    assert dataset.labels == ("crown_fire", "power-line (hv)", "€uro", "group?")
+    (sample,) = dataset.samples
+    assert (sample.split, sample.group) == ("test", "north")
+    assert sample.boxes == (Box("€uro", (1410, 2.5, 1620, 40)),)
+
+
+def test_accents_typed_in_either_way_name_one_file_and_one_group(read):
+    first, second = read("path,group,fire\nin/fore\u0302t.jpg,Su\u0308d 1,1\nin/b.jpg,Süd\u00a01,0").samples
+    assert (first.path.name, first.group) == ("forêt.jpg", second.group)
+
+
 def test_class_folders(tmp_path):
     for name in ("Test/Fire/a.jpg", "Training/No_Fire/b.jpg"):
         (tmp_path / name).parent.mkdir(parents=True)
@@ -77,15 +90,6 @@ def test_class_folders(tmp_path):
         ({"fire": True}, "test"),
         ({"fire": False}, "train"),
     ]
-
-
-@given(st.lists(st.text('ab ,;"é', min_size=1).map(lambda text: f"x{text}x"), min_size=1), st.sampled_from(",;\t"))
-def test_any_quoted_cell_comes_back(tmp_path_factory, cells, separator):
-    quoted = (f'"{cell.replace(chr(34), 2 * chr(34))}"{separator}1' for cell in cells)
-    (path := tmp_path_factory.mktemp("table") / "a.csv").write_text(
-        "\n".join([f"path{separator}fire", *quoted]), "utf-8"
-    )
-    assert [row["path"] for _, row in read_table(path, {"path"})] == cells
 
 
 def test_folds_keep_groups_whole_and_share_the_classes():

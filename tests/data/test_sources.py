@@ -5,7 +5,7 @@ from PIL import Image
 
 from emberwatch import load_dataset
 from emberwatch.core.errors import DataError
-from emberwatch.data.manifest import write_manifest
+from emberwatch.data.saving import write_manifest
 
 BOXES = {"a": [("Fire", 20, 10, 60, 50), ("Crown Fire", 0, 0, 200, 100)], "b": [("smoke", 100, 0, 200, 25)], "c": []}
 NAMES = ["Fire", "smoke", "Crown Fire"]
@@ -80,6 +80,7 @@ def test_each_form_of_boxes_gives_the_same_dataset(form, tmp_path):
         (yolo, "data.yaml", "", "no data.yaml or classes.txt"),
         (voc, "Annotations/b.xml", "<annotation><object>", r"b\.xml: no element found"),
         (voc, "Annotations/d.xml", "<annotation/>", "there is no picture 'd'"),
+        (voc, "Annotations/b.xml", "<annotation><object/></annotation>", r"b\.xml: could not convert"),
         (coco, "annotations/instances_val2017.json", '{"categories": []}', "'annotations' is missing"),
     ],
 )
@@ -88,6 +89,31 @@ def test_a_fault_in_boxes_is_named(form, file, text, message, tmp_path):
     write(tmp_path / file, text)
     with pytest.raises(DataError, match=message):
         load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(("form", "name"), [(yolo, "data.yaml"), (voc, "a.xml"), (coco, "*.json")])
+def test_a_class_keeps_its_name_in_unicode(form, name, encoding, tmp_path):
+    form(tmp_path)
+    (file,) = tmp_path.rglob(name)
+    file.write_text(file.read_text().replace("Crown Fire", "€uro"), encoding)
+    assert "€uro" in load_dataset(tmp_path).labels
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_xml_is_read_as_it_declares_unless_it_is_valid_utf8(encoding, tmp_path):
+    file = voc(tmp_path) / "Annotations/a.xml"
+    text = '<?xml version="1.0" encoding="windows-1251"?>' + file.read_text().replace("Crown Fire", "дым")
+    file.write_text(text, encoding)
+    assert "дым" in load_dataset(tmp_path).labels
+
+
+def test_an_unreadable_picture_among_yolo_boxes_keeps_its_labels(tmp_path, caplog):
+    clean = load_dataset(yolo(tmp_path))
+    write(tmp_path / "images/val/b.jpg", "<html>")
+    dataset = load_dataset(tmp_path)
+    assert shown(dataset) == shown(clean) and not dataset.samples[1].boxes
+    assert "b.jpg' are left out: not a picture" in caplog.text
 
 
 @pytest.mark.parametrize(

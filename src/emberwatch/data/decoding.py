@@ -1,15 +1,14 @@
-"""Decoding all of a dataset's pictures at one size."""
+"""Decoding all of a dataset's pictures, and naming those that cannot be read."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import cast
 
 from emberwatch.core.cores import WORKERS
-from emberwatch.core.errors import DataError, MediaError
+from emberwatch.core.errors import DataError, why_unreadable
 from emberwatch.core.prefetch import ahead
 from emberwatch.core.results import Failure, Pixels
-from emberwatch.data.labelled import Dataset
+from emberwatch.data.labelled import Dataset, Sample
 from emberwatch.media.pictures import read_picture
 from emberwatch.media.resizing import Size, resize
 from emberwatch.media.sources import Shot
@@ -19,24 +18,37 @@ _NAMED_FAULTS = 10
 
 def shots_of(dataset: Dataset) -> list[Shot]:
     """The pictures, without their labels."""
-    return [Shot(str(sample.path), partial(read_picture, sample.path)) for sample in dataset.samples]
+    return [shot_of(sample) for sample in dataset.samples]
 
 
-def decode_all(shots: Iterable[Shot | Failure], size_wh: Size) -> Iterator[Pixels]:
-    """Yield each picture at this size. Those that cannot be read are named at the end, all at once."""
+def shot_of(sample: Sample) -> Shot:
+    """The picture, still to be decoded. It is one frame whatever the file holds: of an animation, the first."""
+    return Shot(str(sample.path), partial(read_picture, sample.path))
+
+
+def decode_all(shots: Iterable[Shot | Failure], size_wh: Size, *, oversampling: int = 1) -> Iterator[Pixels]:
+    """Yield each picture at this size. Those that cannot be read are named at the end, all at once.
+
+    Each is decoded at `oversampling` times the size or more, and reduced from there.
+    """
+    needed_wh = (oversampling * size_wh[0], oversampling * size_wh[1])
 
     def decode(shot: Shot | Failure) -> Pixels | Failure:
+        if isinstance(shot, Failure):
+            return shot
         try:
-            return shot if isinstance(shot, Failure) else resize(shot.decode(lambda _: size_wh).pixels, size_wh)
-        except MediaError as error:
-            return Failure(cast(Shot, shot).name, str(error))
+            return resize(shot.decode(lambda _: needed_wh).pixels, size_wh)
+        except Exception as error:
+            return Failure(shot.name, why_unreadable(error))
 
     faults = []
     with ThreadPoolExecutor(WORKERS) as pool:
-        for job in ahead((pool.submit(decode, shot) for shot in shots), 4 * WORKERS):
-            if isinstance(pixels := job.result(), Failure):
-                faults.append(f"{pixels.source}: {pixels.error}")
+        jobs = (pool.submit(decode, shot) for shot in shots)
+        for job in ahead(jobs, 4 * WORKERS):
+            decoded = job.result()
+            if isinstance(decoded, Failure):
+                faults.append(f"{decoded.source}: {decoded.error}")
             else:
-                yield pixels
+                yield decoded
     if faults:
         raise DataError(f"{len(faults)} of the pictures cannot be read: {'; '.join(faults[:_NAMED_FAULTS])}")

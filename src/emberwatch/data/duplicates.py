@@ -1,45 +1,44 @@
 """Finding pictures that are copies of others: resized, saved again, mirrored, or the next frame of a clip."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import compress
 
 import cv2
 import numpy as np
 
-from emberwatch.core.errors import DataError, MediaError
+from emberwatch.data.decoding import decode_all, shot_of
 from emberwatch.data.labelled import Dataset, Sample
-from emberwatch.media.pictures import read_picture
-from emberwatch.media.resizing import resize
 
-_SIDE, _FREQUENCIES = 64, 16
+_SIDE_PX = 64
+_FREQUENCIES = 16
+_BITS = _FREQUENCIES**2
+_COMPARED_AT_ONCE = 512
 _ALIKE = 0.4
 """The agreement of two fingerprints, from -1 to 1. Unrelated pictures are at 0 ± 0.06; a slight crop is near 0.5."""
 
 
 def fingerprints(samples: Sequence[Sample]) -> np.ndarray:
     """The signs of each picture's lowest spatial frequencies."""
-
-    def fingerprint(sample: Sample) -> np.ndarray:
-        try:
-            pixels = read_picture(sample.path, lambda _: (2 * _SIDE, 2 * _SIDE)).pixels
-        except MediaError as error:
-            raise DataError(f"{sample.path}: {error}") from error
-        spectrum = cv2.dct(resize(pixels, (_SIDE, _SIDE)).mean(axis=2, dtype=np.float32))
-        return np.sign(spectrum[:_FREQUENCIES, :_FREQUENCIES].round(2))
-
-    with ThreadPoolExecutor(4) as pool:
-        return np.array(list(pool.map(fingerprint, samples)), np.float32).reshape(-1, _FREQUENCIES, _FREQUENCIES)
+    signs = []
+    for pixels in decode_all(map(shot_of, samples), (_SIDE_PX, _SIDE_PX), oversampling=2):
+        spectrum = cv2.dct(pixels.mean(axis=2, dtype=np.float32))
+        lowest = spectrum[:_FREQUENCIES, :_FREQUENCIES]
+        signs.append(np.sign(lowest.round(2)))
+    return np.array(signs, np.float32).reshape(-1, _FREQUENCIES, _FREQUENCIES)
 
 
 def has_copy(prints: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Which fingerprints match one of the others."""
+    # Mirroring a picture changes the sign of every odd horizontal frequency.
     mirrored = others * (-1.0) ** np.arange(_FREQUENCIES, dtype=np.float32)
-    known = np.concatenate([others, mirrored]).reshape(-1, _FREQUENCIES**2).T
-    parts = np.array_split(prints.reshape(-1, _FREQUENCIES**2), len(prints) // 512 + 1)
-    return np.concatenate([(part @ known).max(axis=1, initial=0) for part in parts]) >= _ALIKE * _FREQUENCIES**2
+    known = np.concatenate([others, mirrored]).reshape(-1, _BITS)
+    batches = np.array_split(prints.reshape(-1, _BITS), len(prints) // _COMPARED_AT_ONCE + 1)
+    best_agreement = np.concatenate([(batch @ known.T).max(axis=1, initial=0) for batch in batches]) / _BITS
+    return best_agreement >= _ALIKE
 
 
 def without_copies(source: Dataset, target: Dataset) -> Dataset:
     """The source, less its near-duplicates of the target's pictures."""
     copied = has_copy(fingerprints(source.samples), fingerprints(target.samples))
-    return Dataset(source.labels, tuple(s for s, copy in zip(source.samples, copied, strict=True) if not copy))
+    return replace(source, samples=tuple(compress(source.samples, ~copied)))

@@ -11,9 +11,18 @@ from numpy.typing import NDArray
 from emberwatch.core.errors import DataError
 from emberwatch.core.labels import FIRE, FIRE_SIGNS
 
-SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
+SPLITS = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
 NO_FIRE_NAMES = {"nofire", "nonfire", "notfire"}
+Corners = tuple[float, float, float, float]
+"""x0, y0, x1, y1, in pixels of the upright picture."""
 _log = logging.getLogger(__name__)
 
 
@@ -22,7 +31,7 @@ class Box:
     """Where a label is, in pixels of the upright picture."""
 
     label: str
-    xyxy: tuple[float, float, float, float]
+    xyxy: Corners
 
 
 @dataclass(frozen=True)
@@ -68,6 +77,11 @@ def with_implied(known: dict[str, bool], labels: tuple[str, ...], place: str) ->
     return known | implied
 
 
+def label_name(written: str) -> str:
+    """The label that a tag, a folder or a class stands for: `Crown  Fire` is `crown fire`."""
+    return " ".join(written.casefold().split())
+
+
 def letters(name: str) -> str:
     """A name without its case, digits and punctuation: `No_Fire` is `nofire`."""
     return "".join(filter(str.isalpha, name)).casefold()
@@ -83,22 +97,34 @@ def from_sightings(samples: Sequence[Sample], *, exhaustive: bool = True) -> Dat
 
     Data that has smoke without fire means flame by "fire". Unless `exhaustive`, a flame says nothing of smoke.
     """
-    names = dict.fromkeys(name for sample in samples for name, shown in sample.labels.items() if shown)
+    names = {name for sample in samples for name, shown in sample.labels.items() if shown}
     smoke_alone = any(sample.labels.get("smoke") and not sample.labels.get(FIRE) for sample in samples)
-    renamed = {FIRE: "flame"} if smoke_alone and FIRE in names and "flame" not in names else {}
-    if renamed:
+    if smoke_alone and FIRE in names and "flame" not in names:
         _log.info("The data has smoke without fire, so its 'fire' is read as 'flame'")
-    labels, completed = tuple(sorted(renamed.get(name, name) for name in names)), []
-    for sample in samples:
-        shown = {renamed.get(name, name) for name, value in sample.labels.items() if value}
-        known = {name: name in shown for name in labels if name != FIRE or not shown.intersection(FIRE_SIGNS)}
-        if FIRE in shown and not shown.intersection(FIRE_SIGNS):
-            known = {name: value for name, value in known.items() if name not in FIRE_SIGNS}
-        if "flame" in shown and not exhaustive:
-            known.pop("smoke", None)
-        boxes = tuple(replace(box, label=renamed.get(box.label, box.label)) for box in sample.boxes)
-        completed.append(replace(sample, labels=with_implied(known, labels, str(sample.path)), boxes=boxes))
-    return Dataset(labels, tuple(completed))
+        samples = [_fire_as_flame(sample) for sample in samples]
+        names = (names - {FIRE}) | {"flame"}
+    labels = tuple(sorted(names))
+    return Dataset(labels, tuple(_completed(sample, labels, exhaustive=exhaustive) for sample in samples))
+
+
+def _fire_as_flame(sample: Sample) -> Sample:
+    renamed = {FIRE: "flame"}
+    labels = {renamed.get(name, name): shown for name, shown in sample.labels.items()}
+    boxes = tuple(replace(box, label=renamed.get(box.label, box.label)) for box in sample.boxes)
+    return replace(sample, labels=labels, boxes=boxes)
+
+
+def _completed(sample: Sample, labels: tuple[str, ...], *, exhaustive: bool) -> Sample:
+    shown = {name for name, value in sample.labels.items() if value}
+    left_open = set()
+    if shown.intersection(FIRE_SIGNS):
+        left_open.add(FIRE)  # It follows from its sign.
+    elif FIRE in shown:
+        left_open.update(FIRE_SIGNS)  # The picture does not say which of them it has.
+    if "flame" in shown and not exhaustive:
+        left_open.add("smoke")
+    known = {name: name in shown for name in labels if name not in left_open}
+    return replace(sample, labels=with_implied(known, labels, str(sample.path)))
 
 
 def check_learnable(dataset: Dataset, labels: Iterable[str]) -> None:

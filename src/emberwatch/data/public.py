@@ -3,19 +3,21 @@
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
 from PIL import Image
 
-from emberwatch.core.errors import DataError, MediaError, choose
+from emberwatch.core.errors import DataError, choose, why_unreadable
 from emberwatch.core.labels import FIRE
 from emberwatch.core.progress import track
+from emberwatch.core.results import Pixels
 from emberwatch.data.labelled import Dataset, Sample, letters, split_named_in
 from emberwatch.data.loading import fire_by_folder
 from emberwatch.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, walk
-from emberwatch.media.pictures import Decoder, full_size
+from emberwatch.media.pictures import full_size
 from emberwatch.media.times import figlib_times
 from emberwatch.media.video import read_video
 
@@ -34,7 +36,9 @@ def _folders(path: Path) -> list[str]:
 
 def _bowfire(path: Path) -> bool | None:
     """`gt` holds masks and `train` holds patches."""
-    return None if {"gt", "train"} & set(_folders(path)) else {"fire": True, "notfire": False}.get(letters(path.stem))
+    if {"gt", "train"}.intersection(_folders(path)):
+        return None
+    return {"fire": True, "notfire": False}.get(letters(path.stem))
 
 
 def _firesense(path: Path) -> bool | None:
@@ -52,19 +56,30 @@ def _mivia(path: Path) -> bool | None:
 
 def _kmu(path: Path) -> bool | None:
     """As in the paper, only flame counts as fire: the smoke clips are among its 16 without."""
-    folder = "".join(_folders(path)[-1:])
-    return folder.endswith("flame") if folder.endswith(("flame", "smoke", "movingobject")) else None
+    folder = letters(path.parent.name)
+    if folder.endswith("flame"):
+        return True
+    if folder.endswith(("smoke", "movingobject")):
+        return False
+    return None
 
 
 def _visifire(path: Path) -> bool | None:
     """As for KMU, the smoke clips count as without fire."""
-    folder = "".join(_folders(path)[-1:])
-    return True if folder in ("fireclips", "fire") else False if re.search("smoke|other|no[nt]?fire", folder) else None
+    folder = letters(path.parent.name)
+    if folder in ("fireclips", "fire"):
+        return True
+    if re.search("smoke|other|no[nt]?fire", folder):
+        return False
+    return None
 
 
 def _figlib(path: Path) -> bool | None:
     times = figlib_times(path)
-    return times[1] >= 0 if times else None
+    if not times:
+        return None
+    since_ignition_s = times[1]
+    return since_ignition_s >= 0
 
 
 def _by_folder(path: Path) -> bool | None:
@@ -84,10 +99,12 @@ PUBLIC_SETS = (*_PICTURE_SETS, *_CLIP_SETS)
 def find_public(name: str, root: Path) -> dict[Path, bool]:
     """The dataset's pictures or clips, and whether each shows fire."""
     name = choose("the dataset", name, PUBLIC_SETS)
-    rule, suffixes = (
-        (_CLIP_SETS[name], VIDEO_SUFFIXES) if name in _CLIP_SETS else (_PICTURE_SETS[name], PICTURE_SUFFIXES)
-    )
-    found = {path: fire for path in walk(root, suffixes) if (fire := rule(path.relative_to(root))) is not None}
+    rule = (_CLIP_SETS | _PICTURE_SETS)[name]
+    found = {}
+    for path in walk(root, VIDEO_SUFFIXES if name in _CLIP_SETS else PICTURE_SUFFIXES):
+        fire = rule(path.relative_to(root))
+        if fire is not None:
+            found[path] = fire
     for value, side in ((True, "with"), (False, "without")):
         if value not in found.values():
             raise DataError(f"{root} has nothing {side} fire in the layout of {name}; give the folder as downloaded")
@@ -96,55 +113,78 @@ def find_public(name: str, root: Path) -> dict[Path, bool]:
 
 def read_public(name: str, root: Path, frames_to: Path, per_class: int = FRAMES_PER_CLASS) -> Dataset:
     """Pictures stay where they are. Of clips, `per_class` frames with fire and as many without go to `frames_to`."""
-    name, found, samples = choose("the dataset", name, PUBLIC_SETS), find_public(name, root), list[Sample]()
+    name = choose("the dataset", name, PUBLIC_SETS)
+    found = find_public(name, root)
+    samples: list[Sample] = []
     if name in _CLIP_SETS:
-        for fire in (True, False):
+        for fire, folder in ((True, FIRE), (False, "no_fire")):
             clips = [path for path in found if found[path] is fire]
-            samples += _sample_clips(clips, fire, name, frames_to / name / (FIRE if fire else "no_fire"), per_class)
-        return Dataset((FIRE,), tuple(samples))
-    for index, (path, fire) in enumerate(found.items()):
-        inside, domain = path.relative_to(root), name
-        group, split = inside.as_posix(), split_named_in(inside.parts[:-1])
-        if name == "flame":
-            group = f"{inside.parent.as_posix()}/{index // _FLAME_RUN}"
-        elif name == "figlib":
-            group = unquote(path.parent.name).rpartition("_")[2]
-        elif any("challeng" in folder for folder in _folders(inside)):
-            domain, split = f"{name}-challenging", "test"
-        samples.append(Sample(path, {FIRE: fire}, f"{name}/{group}", domain, split))
+            samples += _sample_clips(clips, name, frames_to / name / folder, per_class, fire=fire)
+    else:
+        for index, (path, fire) in enumerate(found.items()):
+            samples.append(_picture_sample(name, root, path, index, fire=fire))
     return Dataset((FIRE,), tuple(samples))
+
+
+def _picture_sample(name: str, root: Path, path: Path, index: int, *, fire: bool) -> Sample:
+    inside = path.relative_to(root)
+    group = inside.as_posix()
+    domain = name
+    split = split_named_in(inside.parts[:-1])
+    if name == "flame":
+        group = f"{inside.parent.as_posix()}/{index // _FLAME_RUN}"
+    elif name == "figlib":
+        group = unquote(path.parent.name).rpartition("_")[2]  # The camera's name ends the folder's.
+    elif any("challeng" in folder for folder in _folders(inside)):
+        domain = f"{name}-challenging"
+        split = "test"
+    return Sample(path, {FIRE: fire}, f"{name}/{group}", domain, split)
 
 
 def even_shares(lengths: Sequence[int], total: int) -> list[int]:
     """Share `total` out as evenly as the lengths allow: what a short clip lacks, the longer ones make up."""
-    shares, left = [0] * len(lengths), total
-    for done, index in enumerate(np.argsort(lengths, kind="stable").tolist()):
+    shares = [0] * len(lengths)
+    left = total
+    shortest_first = np.argsort(lengths, kind="stable").tolist()
+    for done, index in enumerate(shortest_first):
         shares[index] = min(lengths[index], left // (len(lengths) - done))
         left -= shares[index]
     return shares
 
 
-def _frames(clip: Path, faults: dict[Path, str]) -> Iterator[Decoder]:
-    try:
-        yield from (decoder for _, decoder in read_video(clip, _EVERY_FRAME_FPS))
-    except MediaError as error:
-        faults[clip] = str(error)
-
-
-def _sample_clips(clips: Sequence[Path], fire: bool, name: str, folder: Path, total: int) -> Iterator[Sample]:
-    faults: dict[Path, str] = {}
-    lengths = [sum(1 for _ in _frames(clip, faults)) for clip in track(clips, "Counting frames")]
-    for clip, fault in faults.items():
-        if not lengths[clips.index(clip)]:
-            raise DataError(f"{clip}: {fault}")
-        _log.warning("Only the first %d frames of %s are used: %s", lengths[clips.index(clip)], clip, fault)
+def _sample_clips(clips: Sequence[Path], name: str, folder: Path, total: int, *, fire: bool) -> Iterator[Sample]:
+    lengths = [_count_frames(clip) for clip in track(clips, "Counting frames")]
     if sum(lengths) < total:
         _log.warning("%s has only %d frames %s fire", name, sum(lengths), "with" if fire else "without")
+    shares = even_shares(lengths, total)
     folder.mkdir(parents=True)
-    plan = list(enumerate(zip(clips, lengths, even_shares(lengths, total), strict=True), start=1))
-    for number, (clip, length, share) in track(plan, "Saving frames"):
-        wanted, stem = {(2 * part + 1) * length // (2 * share) for part in range(share)}, f"{number:02}-{clip.stem}"
-        for index, decode in enumerate(_frames(clip, faults)):
-            if index in wanted:
-                Image.fromarray(decode(full_size).pixels).save(path := folder / f"{stem}-{index:06}.jpg", quality=95)
-                yield Sample(path, {FIRE: fire}, f"{name}/{folder.name}/{stem}", name)
+    for index in track(range(len(clips)), "Saving frames"):
+        stem = f"{index + 1:02}-{clips[index].stem}"
+        for number, pixels in _spread_frames(clips[index], lengths[index], shares[index]):
+            path = folder / f"{stem}-{number:06}.jpg"
+            Image.fromarray(pixels).save(path, quality=95)
+            yield Sample(path, {FIRE: fire}, f"{name}/{folder.name}/{stem}", name)
+
+
+def _count_frames(clip: Path) -> int:
+    """How many frames can be read. A clip that is cut off is used as far as it goes."""
+    count = 0
+    try:
+        for _ in read_video(clip, _EVERY_FRAME_FPS):
+            count += 1
+    except Exception as error:
+        if not count:
+            raise DataError(f"{clip}: {why_unreadable(error)}") from error
+        _log.warning("Only the first %d frames of %s are used: %s", count, clip, why_unreadable(error))
+    return count
+
+
+def _spread_frames(clip: Path, length: int, share: int) -> Iterator[tuple[int, Pixels]]:
+    """The middle frame of each of `share` equal parts of the first `length` frames, with its number."""
+    wanted = {(2 * part + 1) * length // (2 * share) for part in range(share)}
+    try:
+        for number, (_, decode) in enumerate(islice(read_video(clip, _EVERY_FRAME_FPS), length)):
+            if number in wanted:
+                yield number, decode(full_size).pixels
+    except Exception as error:
+        raise DataError(f"{clip}: {why_unreadable(error)}") from error
