@@ -24,7 +24,8 @@ def import_(
     """Read a public dataset as it is downloaded."""
     from emberwatch import data
 
-    print(data.statistics(data.import_public({name: folder}, out, per_class=per_class)).text())
+    imported = data.import_public({name: folder}, out, per_class=per_class)
+    print(data.statistics(imported).text())
 
 
 @app.command()
@@ -35,7 +36,8 @@ def fire_da(
     from emberwatch import data
 
     roots = {"bowfire": bowfire, "firesense": firesense, "mivia": mivia, "kmu": kmu}
-    print(data.statistics(data.import_public(roots, out, per_class=per_class)).text())
+    built = data.import_public(roots, out, per_class=per_class)
+    print(data.statistics(built).text())
 
 
 @app.command()
@@ -47,7 +49,8 @@ def fuse(
     """Join datasets of any form in one manifest."""
     from emberwatch import data
 
-    print(data.statistics(data.fuse(datasets, out, as_domain=as_domain)).text())
+    fused = data.fuse(datasets, out, as_domain=as_domain)
+    print(data.statistics(fused).text())
 
 
 @app.command()

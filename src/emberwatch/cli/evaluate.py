@@ -10,10 +10,11 @@ import typer
 
 import emberwatch
 from emberwatch.cli.options import DataArgument, DetailOption, ModelOption, finish
+from emberwatch.core.findings import Section
 from emberwatch.core.text import printable
 
 
-class _Format(StrEnum):
+class _MetricsFormat(StrEnum):
     TABLE = "table"
     JSON = "json"
 
@@ -21,25 +22,32 @@ class _Format(StrEnum):
 def evaluate(
     data: DataArgument,
     model: ModelOption = None,
-    form: Annotated[_Format, typer.Option("--format", case_sensitive=False)] = _Format.TABLE,
+    form: Annotated[_MetricsFormat, typer.Option("--format", case_sensitive=False)] = _MetricsFormat.TABLE,
     split: Annotated[str | None, typer.Option(help="train, val, test or all.", show_default="test, if any")] = None,
     detail: DetailOption = "1",
     out: Annotated[Path | None, typer.Option(help="A folder for report.html.")] = None,
 ) -> None:
     """Score a model on labelled pictures, over the labels that both have."""
-    from emberwatch.evaluate.report import metric_sections
+    from emberwatch.evaluate.report import cannot_see_note, overall_section, per_label_section
     from emberwatch.models.detail import parse_detail
 
     evaluation = emberwatch.evaluate(data, model=model, split=split, detail=parse_detail(detail), out=out)
-    record = evaluation.to_record()
-    if form is _Format.JSON:
-        print(json.dumps(record, indent=2))
+    if form is _MetricsFormat.JSON:
+        print(json.dumps(evaluation.to_record(), indent=2))
     else:
-        overall, each = metric_sections(record)
-        print(f"{overall.title}; 95% intervals by group in brackets\n")
-        print(*(f"{name:<13} {value}" for name, value in overall.table[1:]), "", sep="\n")
-        for label, present, absent, *cells in each.table:
-            print(f"{printable(label):<13} {present:>7} {absent:>7}  " + "".join(f"{c:<21}" for c in cells).rstrip())
+        _print_tables(overall_section(evaluation), per_label_section(evaluation))
+    if evaluation.cannot_see:
+        print(cannot_see_note(evaluation), file=sys.stderr)
     if out:
         print(f"Report: {printable(str(out / 'report.html'))}", file=sys.stderr)
     finish(evaluation.failures)
+
+
+def _print_tables(overall: Section, per_label: Section) -> None:
+    print(f"{overall.title}; 95% intervals by group in brackets\n")
+    for name, value in overall.table[1:]:
+        print(f"{name:<13} {value}")
+    print()
+    for label, present, absent, *cells in per_label.table:
+        metrics = "".join(f"{cell:<21}" for cell in cells).rstrip()
+        print(f"{printable(label):<13} {present:>7} {absent:>7}  {metrics}")

@@ -18,11 +18,12 @@ class Section:
 
     def text(self) -> str:
         """The heading, the note and the table, in Markdown with aligned columns."""
-        rows = [[printable(cell) for cell in row] for row in self.table]
-        widths = [max(*map(len, column), 3) for column in zip(*rows, strict=True)]
-        rows[1:1] = [["-" * width for width in widths]] if rows else []
-        lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
-        return "\n\n".join(filter(None, [f"## {printable(self.title)}", printable(self.note), "\n".join(lines)]))
+        parts = [f"## {printable(self.title)}"]
+        if self.note:
+            parts.append(printable(self.note))
+        if self.table:
+            parts.append(_markdown(self.table))
+        return "\n\n".join(parts)
 
 
 @dataclass(frozen=True)
@@ -34,4 +35,16 @@ class Findings:
 
     def text(self) -> str:
         """All but the figures."""
-        return "\n\n".join(section.text() for section in self.sections if section.table or not section.figures)
+        readable = [section for section in self.sections if section.table or not section.figures]
+        return "\n\n".join(section.text() for section in readable)
+
+
+def _markdown(table: Sequence[Sequence[str]]) -> str:
+    rows = [[printable(cell) for cell in row] for row in table]
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    lines = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)

@@ -1,52 +1,76 @@
 """The report of an evaluation: metrics, label counts, curves, folds and the worst mistakes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from emberwatch.core.findings import Findings, Section
-from emberwatch.core.results import Result
-from emberwatch.media.pictures import read_picture
+from emberwatch.core.results import Failure
+from emberwatch.core.text import counted
+from emberwatch.data.decoding import shot_of
+from emberwatch.evaluate.evaluation import Estimate, Evaluation
 from emberwatch.media.resizing import fit_within
 from emberwatch.metrics.classification import METRIC_NAMES, multilabel_metrics, ranking_counts
 from emberwatch.models.detail import Detail
 from emberwatch.models.model import Model
 from emberwatch.report.annotation import annotate
 from emberwatch.report.pages import thumbnail
-from emberwatch.scan.job import scan
 
-if TYPE_CHECKING:
-    from emberwatch.evaluate.job import Evaluation
-
-_MISTAKES, _PARTS, _PICTURE_PX = 24, 10, 480
+_MISTAKES = 24
+_FOLDS = 10
+_PICTURE_PX = 480
 _PER_LABEL = ("recall", "false_alarm_rate", "f1", "average_precision", "roc_auc")
 
 
-def metric_sections(record: Mapping[str, Any]) -> list[Section]:
-    """The tables of `Evaluation.to_record`."""
-
-    def cell(metrics: Mapping[str, Any], name: str) -> str:
-        value, (low, high) = metrics[name], metrics["intervals"][name]
-        return "-" if value is None else f"{value:.3f}" + ("" if low is None else f" ({low:.3f}-{high:.3f})")
-
-    overall = [[name, cell(record, name)] for name in record["intervals"]]
-    each = [
-        [label, str(found["hits"] + found["misses"]), str(found["false_alarms"] + found["quiet"])]
-        + [cell(found, name) for name in _PER_LABEL]
-        for label, found in record["per_label"].items()
+def findings_of(evaluation: Evaluation, model: Model, detail: Detail) -> Findings:
+    """The whole report."""
+    training = model.training()
+    sections = [
+        overall_section(evaluation),
+        per_label_section(evaluation),
+        _curves_section(evaluation, training["curves"]),
     ]
-    note = "In brackets are 95% intervals, from redrawing whole groups."
-    return [
-        Section(f"{record['pictures']} pictures", note, [["metric", "value"], *overall]),
-        Section("Each label", table=[["label", "present", "absent", *_PER_LABEL], *each]),
-    ]
+    if training["folds"]:
+        note = "From when the model was trained: each fold is scored by a network that never saw it."
+        sections.append(folds_section(training["folds"], f"{len(training['folds'])}-fold cross-validation", note))
+    else:
+        sections += _spread_sections(evaluation)
+    sections.append(_mistakes_section(evaluation, model, detail))
+    if evaluation.failures:
+        rows = [[failure.source, failure.error] for failure in evaluation.failures]
+        sections.append(Section("Not scored", table=[["Picture", "Why"], *rows]))
+    return Findings(f"Evaluation of {model.spec.name}", sections)
+
+
+def overall_section(evaluation: Evaluation) -> Section:
+    """The metrics over all labels."""
+    rows = [[name, _cell(estimate)] for name, estimate in evaluation.overall.items()]
+    note = f"In brackets are 95% intervals, from redrawing whole groups. {cannot_see_note(evaluation)}"
+    return Section(f"{len(evaluation.results)} pictures", note.strip(), [["metric", "value"], *rows])
+
+
+def per_label_section(evaluation: Evaluation) -> Section:
+    """The main metrics of each label."""
+    table = [["label", "present", "absent", *_PER_LABEL]]
+    for label, found in evaluation.per_label.items():
+        cells = [_cell(found.estimates[name]) for name in _PER_LABEL]
+        table.append([label, str(found.counts.positives), str(found.counts.negatives), *cells])
+    return Section("Each label", table=table)
+
+
+def cannot_see_note(evaluation: Evaluation) -> str:
+    """A sentence on the pictures that the model could not judge, if there were any."""
+    if not evaluation.cannot_see:
+        return ""
+    pictures = counted(evaluation.cannot_see, "picture")
+    return f'The model answered "cannot see" for {pictures}. A label that it did not find there counts as missed.'
 
 
 def folds_section(folds: Sequence[Mapping[str, float]], title: str, note: str = "") -> Section:
     """The metrics of several folds, as a table and box plots."""
-    from emberwatch.report import charts
+    from emberwatch.report import charts  # Matplotlib takes long to load, and the printed tables do not need it.
 
     values = {name: [fold[key] for fold in folds] for key, name in METRIC_NAMES.items()}
     rows = [[name, f"{np.mean(found):.4f}", f"{np.std(found, ddof=1):.4f}"] for name, found in values.items()]
@@ -55,55 +79,69 @@ def folds_section(folds: Sequence[Mapping[str, float]], title: str, note: str = 
     return Section(title, note, [["Metric", "Mean", "Standard deviation"], *rows], figures)
 
 
-def findings_of(evaluation: "Evaluation", model: Model, detail: Detail) -> Findings:
-    """The whole report."""
+def _cell(estimate: Estimate) -> str:
+    if math.isnan(estimate.value):
+        return "-"
+    low, high = estimate.interval
+    if math.isnan(low):
+        return f"{estimate.value:.3f}"
+    return f"{estimate.value:.3f} ({low:.3f}-{high:.3f})"
+
+
+def _curves_section(evaluation: Evaluation, learning_curves: Mapping[str, np.ndarray]) -> Section:
     from emberwatch.report import charts
 
-    (truth, scores, decided), labels, training = evaluation.columns(), evaluation.dataset.labels, model.training()
+    truth, scores, _ = evaluation.columns()
+    labels = evaluation.dataset.labels
     counts = {"present": (truth == 1).sum(0), "absent": (truth == 0).sum(0), "unknown": np.isnan(truth).sum(0)}
     figures = [(charts.bars(counts, labels, "pictures"), "Label distribution")]
-    ranked = {name: ranking_counts(truth[:, column], scores[:, column]) for column, name in enumerate(labels)}
-    curves = {
-        name: np.stack([wrong / wrong[-1], hits / hits[-1]], 1)
-        for name, (hits, wrong) in ranked.items()
-        if hits[-1] and wrong[-1]
-    }
-    if curves:
-        figures.append((charts.lines(curves, "false-alarm rate", "recall"), "ROC curves"))
-    if training["curves"]:
-        figures.append((charts.lines(training["curves"], "step", "loss"), "Learning curves"))
-    note = "" if training["curves"] else "This model keeps no learning curves."
-    sections = [*metric_sections(evaluation.to_record()), Section("Labels and curves", note, figures=figures)]
-    groups = np.unique([sample.group for sample in evaluation.dataset.samples], return_inverse=True)[1]
-    parts = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _PARTS
-    if training["folds"]:
-        note = "From when the model was trained: each fold is scored by a network that never saw it."
-        sections.append(folds_section(training["folds"], f"{len(training['folds'])}-fold cross-validation", note))
-    elif parts.max():
-        folds = [multilabel_metrics(*(a[parts == part] for a in (truth, scores, decided))) for part in np.unique(parts)]
-        note = "The model has no record of cross-validation, so this is its spread over folds of these pictures."
-        sections.append(folds_section(folds, f"{len(folds)} folds by group", note))
-    sections.append(_mistakes(evaluation, model, detail))
-    if evaluation.failures:
-        rows = [[failure.source, failure.error] for failure in evaluation.failures]
-        sections.append(Section("Not scored", table=[["Picture", "Why"], *rows]))
-    return Findings(f"Evaluation of {model.spec.name}", sections)
+    roc_curves = {}
+    for column, name in enumerate(labels):
+        hits, false_alarms = ranking_counts(truth[:, column], scores[:, column])
+        if hits[-1] and false_alarms[-1]:
+            roc_curves[name] = np.stack([false_alarms / false_alarms[-1], hits / hits[-1]], axis=1)
+    if roc_curves:
+        figures.append((charts.lines(roc_curves, "false-alarm rate", "recall"), "ROC curves"))
+    if learning_curves:
+        figures.append((charts.lines(learning_curves, "step", "loss"), "Learning curves"))
+    note = "" if learning_curves else "This model keeps no learning curves."
+    return Section("Labels and curves", note, figures=figures)
 
 
-def _mistakes(evaluation: "Evaluation", model: Model, detail: Detail) -> Section:
+def _spread_sections(evaluation: Evaluation) -> list[Section]:
+    """How the metrics vary over folds of the pictures. With a single group there are no folds."""
+    groups, group_of = np.unique([sample.group for sample in evaluation.dataset.samples], return_inverse=True)
+    if len(groups) == 1:
+        return []
+    fold_of = np.random.default_rng(0).permutation(len(groups))[group_of] % _FOLDS
     truth, scores, decided = evaluation.columns()
-    errors = np.where(~np.isnan(truth) & (truth != decided), np.abs(truth - scores), 0)
-    rows = [row for row in np.argsort(-errors.max(axis=1), kind="stable")[:_MISTAKES].tolist() if errors[row].any()]
-    paths, figures = [evaluation.dataset.samples[row].path for row in rows], []
-    for row, path, result in zip(rows, paths, scan(paths, model=model, detail=detail), strict=True):
-        if isinstance(result, Result):
-            pixels = read_picture(path, partial(fit_within, longest_px=_PICTURE_PX)).pixels
-            wrongs = [
-                f"{'missed' if truth[row, column] else 'false'} {name} ({scores[row, column]:.2f})"
-                for column, name in enumerate(evaluation.dataset.labels)
-                if errors[row, column]
-            ]
-            picture = thumbnail(annotate(pixels, result, longest_px=_PICTURE_PX))
-            figures.append((picture, f"{', '.join(wrongs)}: {path.name}"))
+    folds = []
+    for fold in np.unique(fold_of):
+        rows = fold_of == fold
+        folds.append(multilabel_metrics(truth[rows], scores[rows], decided[rows]))
+    note = "The model has no record of cross-validation, so this is its spread over folds of these pictures."
+    return [folds_section(folds, f"{len(folds)} folds by group", note)]
+
+
+def _mistakes_section(evaluation: Evaluation, model: Model, detail: Detail) -> Section:
+    """The worst pictures are scanned again, since an evaluation keeps no heatmaps."""
+    truth, scores, decided = evaluation.columns()
+    wrong = ~np.isnan(truth) & (truth != decided)
+    errors = np.where(wrong, np.abs(truth - scores), 0)
+    worst_first = np.argsort(-errors.max(axis=1), kind="stable")
+    rows = [row for row in worst_first[:_MISTAKES].tolist() if errors[row].any()]
+    samples = evaluation.dataset.samples
+    detections = model.detector.detect([shot_of(samples[row]) for row in rows], detail)
+    figures = []
+    for row, seen in zip(rows, detections, strict=True):
+        if isinstance(seen, Failure):
+            continue
+        mistakes = []
+        for column in np.flatnonzero(errors[row]):
+            kind = "missed" if truth[row, column] else "false"
+            mistakes.append(f"{kind} {evaluation.dataset.labels[column]} ({scores[row, column]:.2f})")
+        pixels = seen.shot.decode(partial(fit_within, longest_px=_PICTURE_PX)).pixels
+        picture = thumbnail(annotate(pixels, seen.result, longest_px=_PICTURE_PX))
+        figures.append((picture, f"{', '.join(mistakes)}: {samples[row].path.name}"))
     note = f"{np.count_nonzero(errors.any(axis=1))} pictures have a mistake. A wrong label in the data shows here too."
     return Section("The worst mistakes", note, figures=figures, gallery=True)

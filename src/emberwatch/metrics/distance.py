@@ -14,16 +14,14 @@ def a_distance(source: np.ndarray, target: np.ndarray) -> float:
     domains = np.repeat([0, 1], [len(source), len(target)])
     classifier = make_pipeline(StandardScaler(), LinearSVC(C=0.01, class_weight="balanced", dual=False))
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    accuracy = cross_val_score(
-        classifier, np.concatenate([source, target]), domains, cv=folds, scoring="balanced_accuracy"
-    )
-    return max(2 * (2 * float(accuracy.mean()) - 1), 0)
+    features = np.concatenate([source, target])
+    accuracy = cross_val_score(classifier, features, domains, cv=folds, scoring="balanced_accuracy")
+    error = 1 - float(accuracy.mean())
+    return max(2 * (1 - 2 * error), 0)
 
 
 def embed(features: np.ndarray) -> np.ndarray:
     """A t-SNE map of the rows, in two dimensions."""
     reduced = PCA(min(30, *features.shape), random_state=0).fit_transform(features)
-    places: np.ndarray = TSNE(perplexity=min(30, len(features) / 4), max_iter=400, random_state=0).fit_transform(
-        reduced
-    )
-    return places
+    tsne = TSNE(perplexity=min(30, len(features) / 4), max_iter=400, random_state=0)
+    return tsne.fit_transform(reduced)
