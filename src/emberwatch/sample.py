@@ -12,7 +12,8 @@ from emberwatch.data.drawing import draw_flame, draw_plume, fractal_noise
 
 def draw_hills(seed: int = 0, size_wh: tuple[int, int] = (1280, 720)) -> Pixels:
     """Wooded ridges under a clear sky, fading into the distance."""
-    rng, (width, height) = np.random.default_rng(seed), size_wh
+    rng = np.random.default_rng(seed)
+    width, height = size_wh
     down = np.linspace(0, 1, height, dtype=np.float32)[:, None]
     horizon = np.array([205, 218, 232], np.float32)
     sky = horizon + np.clip(1 - down / 0.42, 0, 1)[..., None] * np.array([-115, -75, -15], np.float32)
@@ -30,10 +31,21 @@ def draw_hills(seed: int = 0, size_wh: tuple[int, int] = (1280, 720)) -> Pixels:
 
 
 def draw_samples() -> dict[str, Pixels]:
-    """A quiet view, the same view with distant smoke and with a fire, and a covered lens."""
-    quiet, rng = draw_hills(), np.random.default_rng(4)
-    distant, near = quiet.copy(), quiet.copy()
+    """Draw four pictures of one landscape to try a scan on. They are the same on every call.
+
+    Returns:
+        RGB arrays of 720 × 1280 × 3, under the names `fire`, `distant-smoke`, `quiet` and `covered-lens`.
+
+    Example:
+        >>> (result,) = emberwatch.scan(draw_samples()["distant-smoke"])
+        >>> result.labels
+        ('fire', 'smoke')
+    """
+    rng = np.random.default_rng(4)
+    quiet = draw_hills()
+    distant = quiet.copy()
     draw_plume(distant, (840, 385), 150, rng)
+    near = quiet.copy()
     draw_plume(near, (430, 560), 380, rng)
     for x, y, height_px in ((405, 578, 45), (440, 582, 70), (478, 586, 38)):
         draw_flame(near, (x, y), height_px, rng)
@@ -46,11 +58,12 @@ def write_samples(folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for name, pixels in draw_samples().items():
-        paths.append(folder / f"drawn-{name}.jpg")
+        path = folder / f"drawn-{name}.jpg"
+        paths.append(path)
+        if path.exists():
+            continue
         image = Image.fromarray(pixels)
-        ImageDraw.Draw(image).text(
-            (12, 692), "A drawing by Emberwatch, not a photograph", font=ImageFont.load_default(16)
-        )
-        if not paths[-1].exists():
-            image.save(paths[-1], quality=92)
+        caption = "A drawing by Emberwatch, not a photograph"
+        ImageDraw.Draw(image).text((12, 692), caption, font=ImageFont.load_default(16))
+        image.save(path, quality=92)
     return paths

@@ -43,6 +43,16 @@ def test_a_wrong_call_exits_2_and_prints_no_result(folder, flags):
     assert flags[1] in done.stderr and "Traceback" not in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("form", "expected"), [("table", b"\\u706b\xe9.jpg"), ("jsonl", b"\\u706b\\u00e9.jpg"), ("csv", "火é.jpg".encode())]
+)
+def test_any_name_prints_in_any_encoding(tmp_path, form, expected):
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = run("scan", "火é.jpg", "--format", form, cwd=tmp_path, env=environment, encoding="latin-1")
+    assert expected in done.stdout.encode("latin-1")
+    assert "Traceback" not in done.stderr
+
+
 def test_a_cpu_without_avx512_gives_the_same_answers(folder):
     fast, plain = (
         records(run("scan", folder, "--format", "jsonl", env=os.environ | limit))

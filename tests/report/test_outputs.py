@@ -1,11 +1,16 @@
 import csv
+import io
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from emberwatch.core.results import Failure, Region, Result
+from emberwatch.media.pictures import read_picture
 from emberwatch.report.annotation import annotate, colour_of
+from emberwatch.report.folder import OutputFolder
 from emberwatch.report.lines import Format, lines
 from emberwatch.report.summary import MAX_CARDS, Summary, Timeline
 
@@ -53,3 +58,31 @@ def test_a_box_is_drawn_in_place_on_a_reduced_picture():
     result = replace(FIRE, regions=(Region("smoke", 0.9, (200, 100, 360, 180)),))
     image = annotate(np.zeros((100, 200, 3), np.uint8), result)
     assert [image.getpixel(point) for point in ((100, 70), (140, 70))] == [colour_of("smoke"), (0, 0, 0)]
+
+
+@pytest.mark.parametrize("name", ["火 é.jpg", "10.02\u202fAM.png", "آتش\u200cسوزی.jpg"])
+def test_a_name_comes_back_whole_from_the_csv(name):
+    style = lines(Format.CSV, ["fire"])
+    (row,) = csv.DictReader([style.header, style.line(replace(QUIET, source=name))])
+    assert row["source"] == name
+
+
+def test_annotate_takes_whatever_scan_takes_and_turns_it_upright():
+    result = replace(FIRE, regions=(Region("smoke", 0.9, (200, 100, 360, 180)),))
+    grey = np.tile(np.arange(200, dtype=np.uint8), (100, 1))
+    sideways = Image.fromarray(np.rot90(grey))
+    sideways.getexif()[0x0112] = 6
+    sideways.save(packed := io.BytesIO(), "PNG", exif=sideways.getexif())
+    expected = annotate(np.dstack([grey] * 3), result)
+    opaque = Image.fromarray(grey).convert("RGBA")
+    for picture in (grey, grey / 255, grey.astype(np.uint16) * 16, opaque, np.asarray(opaque), Image.open(packed)):
+        assert annotate(picture, result) == expected
+
+
+def test_a_file_that_is_gone_before_its_copy_is_drawn_keeps_its_result(tmp_path, caplog):
+    with OutputFolder(tmp_path, model_name="m", labels=("fire",), fps=1) as output:
+        output.add(FIRE, partial(read_picture, tmp_path / "gone.jpg"))
+        output.add(replace(FIRE, source="b.mp4", time_s=0.0), None)
+    assert sorted(path.name for path in tmp_path.glob("annotated/[ab].*")) == ["a.jpg", "b.mp4"]
+    assert "<b>2</b>fire" in (tmp_path / "report.html").read_text()
+    assert "The annotated copy of a.jpg has no picture: no such file" in caplog.text

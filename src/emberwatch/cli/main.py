@@ -1,5 +1,6 @@
 """The `emberwatch` command."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -42,7 +43,9 @@ def _root(
 
 
 def main() -> None:
-    """Run the command. Exit 0: all input was read. 1: some was not. 2: the call was wrong."""
+    """Run the command. Exit 0: all input was read. 1: some was not. 2: the call was wrong, or could not write."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As standard error does with what its encoding lacks.
     log = logging.getLogger("emberwatch")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

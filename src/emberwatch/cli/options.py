@@ -46,6 +46,10 @@ def words(text: str) -> list[str]:
 
 def pairs_of(entries: Sequence[str], joint: str) -> list[tuple[str, str]]:
     """Split each entry in two."""
-    if lacking := [entry for entry in entries if joint not in entry]:
-        raise typer.BadParameter(f"{lacking[0]!r} should be two parts with {joint!r} between them")
-    return [(first, second) for first, _, second in (entry.partition(joint) for entry in entries)]
+    pairs = []
+    for entry in entries:
+        first, found, second = entry.partition(joint)
+        if not found:
+            raise typer.BadParameter(f"{entry!r} should be two parts with {joint!r} between them")
+        pairs.append((first, second))
+    return pairs

@@ -1,15 +1,18 @@
 """The `scan` and `demo` commands."""
 
+import io
 import sys
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import closing, redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
 from emberwatch.cli.options import DetailOption, FpsOption, ModelOption, complain
-from emberwatch.core.results import Failure
+from emberwatch.core.errors import EmberwatchError
+from emberwatch.core.results import Failure, Result
 from emberwatch.core.text import printable
 from emberwatch.report.lines import Format, lines
 
@@ -32,23 +35,42 @@ def scan(
     from emberwatch.scan.job import Scan
 
     job = Scan(load_model(model, device), parse_detail(detail), check_fps(fps), out, resume, ray)
-    style, verdicts = lines(form, job.model.labels), Counter[str]()
-    stdout = sys.stdout if ray else None  # Ray prints there when a worker dies.
-    with (
-        redirect_stdout(sys.stderr if ray else sys.stdout),
-        closing(job.run(find_items(inputs), progress=True)) as results,
-    ):
-        for result in results:
-            print("" if verdicts else style.header, style.line(result), sep="", end="", file=stdout, flush=True)
-            verdicts["unreadable" if isinstance(result, Failure) else result.verdict] += 1
-            if isinstance(result, Failure) and not (form is Format.TABLE and sys.stdout.isatty()):
-                complain(result)
+    if form is Format.CSV and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Unlike JSON, CSV has no escapes for what an encoding lacks.
+    with closing(job.run(find_items(inputs), progress=True)) as results:
+        if ray is None:
+            verdicts = _print_results(results, form, job.model.labels)
+        else:
+            stdout = sys.stdout
+            with redirect_stdout(sys.stderr):  # Ray prints there when a worker dies.
+                verdicts = _print_results(results, form, job.model.labels, stdout)
     if form is Format.TABLE:
         counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
         print(f"{counts}. A * marks a label that was found.", file=sys.stderr)
     if out:
         print(f"Report: {printable(str(out / 'report.html'))}", file=sys.stderr)
     raise typer.Exit(1 if verdicts["unreadable"] else 0)
+
+
+def _print_results(
+    results: Iterable[Result | Failure], form: Format, labels: Sequence[str], stdout: TextIO | None = None
+) -> Counter[str]:
+    """Print each result as it comes, and count the verdicts."""
+    style = lines(form, labels)
+    errors_show_already = form is Format.TABLE and (stdout or sys.stdout).isatty()
+    verdicts: Counter[str] = Counter()
+    for result in results:
+        header = "" if verdicts else style.header
+        try:
+            print(header + style.line(result), end="", file=stdout, flush=True)
+        except BrokenPipeError:  # The reader has seen enough, as `head` does. Typer ends quietly on this.
+            raise
+        except OSError as error:
+            raise EmberwatchError(f"cannot write the results to standard output: {error.strerror}") from error
+        verdicts["unreadable" if isinstance(result, Failure) else result.verdict] += 1
+        if isinstance(result, Failure) and not errors_show_already:
+            complain(result)
+    return verdicts
 
 
 def demo(out: Annotated[Path, typer.Option(help="A folder for the pictures and the report.")] = Path("demo")) -> None:

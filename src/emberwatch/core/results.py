@@ -16,7 +16,17 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Region:
-    """A place where a label shows. `box` is x0, y0, x1, y1 in pixels of the upright picture."""
+    """A place where a label shows.
+
+    Attributes:
+        label: What is there, such as `smoke`. A fire's regions are those of `flame` and `smoke`.
+        score: The strength of the evidence, from 0 to 1.
+        box: x0, y0, x1, y1, in pixels from the top left corner of the upright picture.
+
+    Example:
+        >>> (result,) = emberwatch.scan("photo.jpg")
+        >>> plumes = [region.box for region in result.regions if region.label == "smoke"]
+    """
 
     label: str
     score: float
@@ -35,8 +45,23 @@ class Tile:
 class Result:
     """What one picture, or one frame of a video, shows.
 
-    Each of `heatmaps` spans the whole picture, with values from 0 to 1. Where `cannot_see` is set,
-    empty `labels` do not mean that there is no fire.
+    Attributes:
+        source: The file's path, or `<picture N>` for one in memory.
+        time_s: A frame's time from the start of its video. It is None for a picture.
+        width: In pixels of the upright picture, at its full size.
+        height: Likewise.
+        scores: From 0 to 1, for each label of the model.
+        labels: The labels that reached their thresholds.
+        regions: Where those labels show, strongest first.
+        cannot_see: Why the picture could not be judged, or None. Where it is set, empty `labels`
+            do not mean that there is no fire; `verdict` takes that into account.
+        heatmaps: For each label, an array from 0 to 1 that spans the picture, more coarsely.
+        tiles: With `detail="paper"`, each tile and its labels.
+
+    Example:
+        >>> (result,) = emberwatch.scan("photo.jpg")
+        >>> if result.verdict != "no fire":
+        ...     print(json.dumps(result.to_record()))
     """
 
     source: str
@@ -61,7 +86,7 @@ class Result:
 
     def to_record(self) -> dict[str, Any]:
         """The JSON record."""
-        record = {
+        record: dict[str, Any] = {
             "source": self.source,
             "time_s": self.time_s,
             "width": self.width,
@@ -72,12 +97,23 @@ class Result:
         }
         if self.tiles:
             record["tiles"] = [{"box": list(tile.box), "labels": list(tile.labels)} for tile in self.tiles]
-        return record | ({"cannot_see": self.cannot_see} if self.cannot_see else {})
+        if self.cannot_see:
+            record["cannot_see"] = self.cannot_see
+        return record
 
 
 @dataclass(frozen=True)
 class Failure:
-    """An input that could not be read, or not to its end."""
+    """An input that could not be read, or not to its end. Nothing is known of what it shows.
+
+    Attributes:
+        source: The input, named as in a `Result`.
+        error: The cause, in words for the user.
+
+    Example:
+        >>> list(emberwatch.scan("gone.jpg"))
+        [Failure(source='gone.jpg', error='no such file or directory')]
+    """
 
     source: str
     error: str
@@ -92,7 +128,11 @@ def from_record(record: Mapping[str, Any]) -> Result | Failure:
     if "error" in record:
         return Failure(record["source"], record["error"])
     return Result(
-        **{key: record[key] for key in ("source", "time_s", "width", "height", "scores")},
+        source=record["source"],
+        time_s=record["time_s"],
+        width=record["width"],
+        height=record["height"],
+        scores=record["scores"],
         labels=tuple(record["labels"]),
         regions=tuple(Region(one["label"], one["score"], tuple(one["box"])) for one in record["regions"]),
         cannot_see=record.get("cannot_see"),

@@ -16,9 +16,10 @@ def clock(time_s: float) -> str:
 
 def frame_name(result: Result) -> str:
     """The picture's name, or the video's with the frame's time."""
-    return printable(result.source) + ("" if result.time_s is None else f" at {clock(result.time_s)}")
+    name = printable(result.source)
+    return name if result.time_s is None else f"{name} at {clock(result.time_s)}"
 
 
 def counted(number: int, noun: str) -> str:
     """The number with its noun: 1 picture, 2 pictures."""
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

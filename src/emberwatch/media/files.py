@@ -1,5 +1,6 @@
-"""Finding pictures and videos in folders, and room for new folders."""
+"""Finding pictures and videos in folders, and room for new files and folders."""
 
+import itertools
 import os
 import re
 import tempfile
@@ -53,6 +54,18 @@ def check_free(folder: Path) -> None:
         os.rmdir(tempfile.mkdtemp(dir=folder.parent))
     except OSError as error:
         raise EmberwatchError(f"cannot write to {folder.parent}: {error.strerror}") from error
+
+
+def claim(path: Path, first: int = 1) -> Path:
+    """Create an empty file with this name or, if it is taken, with a number added."""
+    for number in itertools.count(first):
+        free = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
+        try:
+            free.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        return free
+    raise AssertionError
 
 
 def _visible(names: list[str]) -> list[str]:

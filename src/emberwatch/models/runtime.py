@@ -11,14 +11,12 @@ from typing import Protocol
 import numpy as np
 import openvino as ov
 
-from emberwatch.core.cores import THREADS_VARIABLE, WORKERS
+from emberwatch.core.cores import THREADS, WORKERS
 from emberwatch.core.errors import ModelError
 from emberwatch.core.results import Pixels
 
 _FIRST_USE = threading.Lock()
-_SETTINGS: dict[str, object] = {"NUM_STREAMS": WORKERS, "ENABLE_CPU_PINNING": False}
-if THREADS_VARIABLE in os.environ:
-    _SETTINGS["INFERENCE_NUM_THREADS"] = WORKERS
+_SETTINGS: dict[str, object] = {"NUM_STREAMS": WORKERS, "INFERENCE_NUM_THREADS": THREADS, "ENABLE_CPU_PINNING": False}
 if os.environ.get("ONEDNN_MAX_CPU_ISA", os.environ.get("DNNL_MAX_CPU_ISA", "ALL")).upper() != "ALL":
     # Held to older instructions, OpenVINO still picks bf16 by the real CPU, and then cannot compile.
     _SETTINGS["INFERENCE_PRECISION_HINT"] = "f32"

@@ -9,16 +9,26 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from emberwatch.core.labels import FIRE
-from emberwatch.core.results import Pixels, Result
+from emberwatch.core.results import Pixels, Region, Result, Tile
 from emberwatch.core.text import clock
+from emberwatch.media.pictures import InMemory, detached, from_memory
 from emberwatch.media.resizing import fit_within, resize, size_of
 
 Colour = tuple[int, int, int]
-_COLOURS = {FIRE: (255, 70, 50), "flame": (255, 60, 200), "smoke": (0, 210, 255), "person": (255, 235, 0)}
-_COLOURS |= {"building": (110, 255, 110)}
+_COLOURS = {
+    FIRE: (255, 70, 50),
+    "flame": (255, 60, 200),
+    "smoke": (0, 210, 255),
+    "person": (255, 235, 0),
+    "building": (110, 255, 110),
+}
 _OTHER_COLOURS = ((255, 160, 60), (180, 150, 255), (90, 255, 210), (255, 170, 190))
 _BANNERS = {FIRE: (185, 28, 28), "cannot see": (146, 84, 0)}
+_SLATE = (40, 44, 52)
 _TINT = 0.3
+_SMALLEST_TEXT_PX = 11
+_LINE_HEIGHT = 1.3
+"""As a multiple of the text's size."""
 
 
 def colour_of(label: str) -> Colour:
@@ -26,29 +36,78 @@ def colour_of(label: str) -> Colour:
     return _COLOURS.get(label) or _OTHER_COLOURS[zlib.crc32(label.encode()) % len(_OTHER_COLOURS)]
 
 
-def annotate(pixels: Pixels, result: Result, *, longest_px: int = 2560) -> Image.Image:
-    """Return a copy of the upright picture with what was found drawn on it."""
-    pixels = resize(pixels, fit_within(size_of(pixels), longest_px))
+def annotate(pixels: InMemory, result: Result, *, longest_px: int = 2560) -> Image.Image:
+    """Draw a result's heatmaps, boxes and verdict on a copy of its picture.
+
+    Args:
+        pixels: The picture that was scanned, or a reduced copy: a PIL image, or any array that
+            `scan` takes. An image with an EXIF orientation is turned upright, as the boxes are.
+        result: What `scan` gave for it.
+        longest_px: A picture with a longer side is reduced to this.
+
+    Returns:
+        A new RGB image.
+
+    Raises:
+        EmberwatchError: If `pixels` is no picture.
+
+    Example:
+        >>> photo = PIL.Image.open("photo.jpg")
+        >>> (result,) = emberwatch.scan(photo)
+        >>> emberwatch.annotate(photo, result).save("annotated.jpg")
+    """
+    rgb = _upright_rgb(pixels)
+    rgb = resize(rgb, fit_within(size_of(rgb), longest_px))
     for label in dict.fromkeys(region.label for region in result.regions):
         if label in result.heatmaps:
-            pixels = tint(pixels, result.heatmaps[label], colour_of(label))
-    image = Image.fromarray(pixels)
-    draw, text_px = ImageDraw.Draw(image), max(max(image.size) // 60, 11)
-    scale = np.tile(np.divide(image.size, (result.width, result.height)), 2)
+            rgb = tint(rgb, result.heatmaps[label], colour_of(label))
+    image = Image.fromarray(rgb)
+    text_px = max(max(image.size) // 60, _SMALLEST_TEXT_PX)
+    box_scale = np.tile(np.divide(image.size, (result.width, result.height)), 2)
     for tile in result.tiles:
-        x0, y0, x1, y1 = (np.multiply(tile.box, scale)).tolist()
-        draw.rectangle((x0, y0, x1 - 1, y1 - 1), outline=(235, 235, 235))
-        for line, label in enumerate(tile.labels):
-            corner_xy = (x0 + 0.3 * (x1 - x0), y0 + 0.3 * (y1 - y0) + 15 * line)
-            _tag(image, label, corner_xy, 11, (40, 44, 52), "white")
-    for region in reversed(result.regions):
-        x0, y0, x1, y1 = (np.multiply(region.box, scale)).tolist()
-        draw.rectangle((x0, y0, max(x1 - 1, x0), max(y1 - 1, y0)), outline=colour_of(region.label), width=text_px // 7)
-        top = y0 - 1.3 * text_px if y0 > 2.6 * text_px else max(y0, 1.3 * text_px)
-        _tag(image, f"{region.label} {region.score:.2f}", (x0, top), text_px, colour_of(region.label), "black")
-    banner = result.verdict.upper() + ("" if result.time_s is None else f"  {clock(result.time_s)}")
-    _tag(image, banner, (0, 0), text_px, _BANNERS.get(result.verdict, (40, 44, 52)), "white")
+        _draw_tile(image, tile, box_scale)
+    for region in reversed(result.regions):  # The strongest ends up on top.
+        _draw_region(image, region, box_scale, text_px)
+    _tag(image, _banner(result), (0, 0), text_px, _BANNERS.get(result.verdict, _SLATE), "white")
     return image
+
+
+def _upright_rgb(picture: InMemory) -> Pixels:
+    if isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.shape[2:] == (3,) and picture.size:
+        return picture
+    return from_memory(detached(picture)).pixels
+
+
+def _banner(result: Result) -> str:
+    parts = [result.verdict.upper()]
+    if result.time_s is not None:
+        parts.append(clock(result.time_s))
+    if result.cannot_see:
+        parts.append(f"({result.cannot_see})")
+    return "  ".join(parts)
+
+
+def _draw_tile(image: Image.Image, tile: Tile, box_scale: np.ndarray) -> None:
+    x0, y0, x1, y1 = np.multiply(tile.box, box_scale).tolist()
+    _outline(image, (x0, y0, x1, y1), (235, 235, 235), 1)
+    for line, label in enumerate(tile.labels):
+        corner_xy = (x0 + 0.3 * (x1 - x0), y0 + 0.3 * (y1 - y0) + 15 * line)
+        _tag(image, label, corner_xy, _SMALLEST_TEXT_PX, _SLATE, "white")
+
+
+def _draw_region(image: Image.Image, region: Region, box_scale: np.ndarray, text_px: int) -> None:
+    x0, y0, x1, y1 = np.multiply(region.box, box_scale).tolist()
+    colour = colour_of(region.label)
+    _outline(image, (x0, y0, x1, y1), colour, text_px // 7)
+    line_px = _LINE_HEIGHT * text_px
+    fits_above = y0 > 2 * line_px  # The banner has the first line.
+    top = y0 - line_px if fits_above else max(y0, line_px)
+    _tag(image, f"{region.label} {region.score:.2f}", (x0, top), text_px, colour, "black")
+
+
+def _outline(image: Image.Image, box: tuple[float, float, float, float], colour: Colour, width_px: int) -> None:
+    x0, y0, x1, y1 = box
+    ImageDraw.Draw(image).rectangle((x0, y0, max(x1 - 1, x0), max(y1 - 1, y0)), outline=colour, width=width_px)
 
 
 def tint(pixels: Pixels, heat: np.ndarray, colour: Colour) -> Pixels:
@@ -59,10 +118,12 @@ def tint(pixels: Pixels, heat: np.ndarray, colour: Colour) -> Pixels:
 
 
 def _tag(image: Image.Image, text: str, corner_xy: tuple[float, float], text_px: int, fill: Colour, ink: str) -> None:
-    draw, font = ImageDraw.Draw(image), _font(text_px)
+    draw = ImageDraw.Draw(image)
+    font = _font(text_px)
     width = draw.textlength(text, font) + text_px / 2
-    x, y = max(min(corner_xy[0], image.width - width), 0), corner_xy[1]
-    draw.rectangle((x, y, x + width, y + 1.3 * text_px), fill=fill)
+    x, y = corner_xy
+    x = max(min(x, image.width - width), 0)
+    draw.rectangle((x, y, x + width, y + _LINE_HEIGHT * text_px), fill=fill)
     draw.text((x + text_px / 4, y), text, fill=ink, font=font)
 
 

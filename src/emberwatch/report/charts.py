@@ -1,6 +1,5 @@
 """Charts, each as a `data:` address."""
 
-import base64
 import io
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
@@ -11,6 +10,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from emberwatch.report.pages import data_address
+
 _P = ParamSpec("_P")
 Points = Sequence[Sequence[float]] | np.ndarray
 _STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
@@ -19,11 +20,12 @@ _STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": Fals
 def _chart(draw: Callable[Concatenate[Axes, _P], None]) -> Callable[_P, str]:
     @wraps(draw)
     def rendered(*args: _P.args, **kwargs: _P.kwargs) -> str:
+        packed = io.BytesIO()
         with matplotlib.rc_context(_STYLE):
-            figure, packed = Figure((4.6, 3.3), layout="constrained"), io.BytesIO()
+            figure = Figure((4.6, 3.3), layout="constrained")
             draw(figure.subplots(), *args, **kwargs)
             figure.savefig(packed, format="png", dpi=150)
-        return f"data:image/png;base64,{base64.b64encode(packed.getvalue()).decode()}"
+        return data_address("image/png", packed.getvalue())
 
     return rendered
 
@@ -31,7 +33,8 @@ def _chart(draw: Callable[Concatenate[Axes, _P], None]) -> Callable[_P, str]:
 @_chart
 def lines(axes: Axes, series: Mapping[str, Points], x_label: str, y_label: str) -> None:
     """One line for each name, through its x, y points."""
-    axes.legend([axes.plot(*np.transpose(points))[0] for points in series.values()], series, frameon=False)
+    drawn = [axes.plot(*np.transpose(points))[0] for points in series.values()]
+    axes.legend(drawn, series, frameon=False)
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.25)
 
@@ -60,10 +63,13 @@ def boxes(axes: Axes, values: Mapping[str, Sequence[float]], y_label: str) -> No
 @_chart
 def domains(axes: Axes, places: Points, in_target: Sequence[bool], fire: Sequence[bool]) -> None:
     """A map of features, with colour for the class and shape for the domain."""
-    for target, domain, marker, colours in ((0, "source", ".", ("#93c5fd", "#fdba74")), (1, "target", "+", "br")):
-        for burning, colour in enumerate(colours):
-            chosen = np.asarray(places)[np.equal(in_target, target) & np.equal(fire, burning)]
-            name = f"{domain}, {'fire' if burning else 'no fire'}"
-            axes.plot(*chosen.T, marker, color=colour, markersize=4, markeredgewidth=0.7, label=name)
+    for name, is_target, is_fire, marker, colour in (
+        ("source, no fire", False, False, ".", "#93c5fd"),
+        ("source, fire", False, True, ".", "#fdba74"),
+        ("target, no fire", True, False, "+", "blue"),
+        ("target, fire", True, True, "+", "red"),
+    ):
+        chosen = np.asarray(places)[np.equal(in_target, is_target) & np.equal(fire, is_fire)]
+        axes.plot(*chosen.T, marker, color=colour, markersize=4, markeredgewidth=0.7, label=name)
     axes.set(xticks=[], yticks=[])
     axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))

@@ -1,8 +1,11 @@
 """The output folder of a scan: annotated copies, the records and the report."""
 
-import itertools
-from dataclasses import dataclass
-from functools import partial
+import errno
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
@@ -11,30 +14,18 @@ from PIL import Image
 
 from emberwatch.core.errors import EmberwatchError
 from emberwatch.core.results import Failure, Result
-from emberwatch.media.files import OUTPUT_MARKER, PICTURE_SUFFIXES, VIDEO_SUFFIXES, walk
+from emberwatch.core.text import printable
+from emberwatch.media.files import claim
 from emberwatch.media.pictures import Decoder
-from emberwatch.media.resizing import fit_within
-from emberwatch.report.annotation import annotate
+from emberwatch.report.copies import CopiesFolder, annotated_copy
 from emberwatch.report.lines import json_line
-from emberwatch.report.pages import render_page
+from emberwatch.report.pages import jpeg_bytes, render_page
 from emberwatch.report.summary import Summary, Timeline, urgency
 
 if TYPE_CHECKING:
     from emberwatch.report.film import Film
 
-PICTURE_PX, VIDEO_PX = 1920, 1280
-
-
-def claim(path: Path, first: int = 1) -> Path:
-    """Create an empty file with this name or, if it is taken, with a number added."""
-    for number in itertools.count(first):
-        free = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
-        try:
-            free.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        return free
-    raise AssertionError
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 def make_way(path: Path) -> Path:
@@ -46,83 +37,144 @@ def make_way(path: Path) -> Path:
 
 @dataclass
 class _Video:
-    film: "Film"
-    link: str
-    timeline: Timeline
+    """The video whose frames are arriving. It has no film once that could not be written."""
+
     worst: Result
     image: Image.Image
+    timeline: Timeline = field(default_factory=Timeline)
+    film: "Film | None" = None
 
 
 class OutputFolder:
-    """Takes a scan's results in order. The report is written on exit, also after an interruption."""
+    """Takes a scan's results in order. The report is written on exit, also after an interruption.
+
+    A write that fails ends the copies and the records, but not the scan. `problem` then says why.
+    """
 
     def __init__(self, folder: Path, *, model_name: str, labels: tuple[str, ...], fps: float) -> None:
-        self._folder, self._model_name, self._labels, self._fps = folder, model_name, labels, fps
+        self.problem: str | None = None
+        self._folder = folder
+        self._model_name = model_name
+        self._labels = labels
+        self._fps = fps
         self._summary = Summary()
         self._video: _Video | None = None
-        self._copies = folder / "annotated"
-        self._name_counts: dict[str, int] = {}
+        self._records = folder / "results.jsonl"
+        self._records_bytes = 0
         try:
-            # The marker hides a folder from scans, so it must never land among a user's own pictures.
-            while not (self._copies / OUTPUT_MARKER).exists() and any(
-                walk(self._copies, PICTURE_SUFFIXES | VIDEO_SUFFIXES)
-            ):
-                self._copies = self._copies.with_name(f"{self._copies.name}-copies")
-            self._copies.mkdir(parents=True, exist_ok=True)
-            (self._copies / OUTPUT_MARKER).touch()
-            self._records = make_way(folder / "results.jsonl").open("x", encoding="utf-8")
+            self._copies = CopiesFolder(folder / "annotated")
+            self._copies.create()
+            make_way(self._records).touch(exist_ok=False)
         except OSError as error:
-            raise EmberwatchError(f"cannot write to {folder}: {error.strerror}") from error
+            if error.errno not in _DISK_FULL:
+                raise EmberwatchError(self._cannot_write(error)) from error
+            self._note(error)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self._end_video()
-        self._records.close()
-        values = {"summary": self._summary, "model": self._model_name, "labels": self._labels}
-        make_way(self._folder / "report.html").write_bytes(render_page("scan.html", complete=kind is None, **values))
+        page = render_page(
+            "scan.html",
+            complete=kind is None,
+            problem=self.problem,
+            summary=self._summary,
+            model=self._model_name,
+            labels=self._labels,
+        )
+        with self._writing(), _removed_on_error(make_way(self._folder / "report.html")) as path:
+            path.write_bytes(page)
 
     def add(self, result: Result | Failure, decode: Decoder | None = None) -> None:
-        """Take the next result. The picture is decoded again, since the scan may have needed it smaller."""
-        self._records.write(json_line(result))
+        """Take the next result, and the means to decode its frame again."""
+        self._add_record(result)
         if isinstance(result, Failure) or not result.time_s:
             self._end_video()
         if isinstance(result, Failure):
             self._summary.fail(result)
-            return
-        assert decode is not None
-        longest_px = PICTURE_PX if result.time_s is None else VIDEO_PX
-        image = annotate(decode(partial(fit_within, longest_px=longest_px)).pixels, result, longest_px=longest_px)
-        if result.time_s is None:
-            path = self._claim(result.source, ".jpg")
-            image.save(path, quality=88)
-            self._summary.add(result, image, self._link(path))
+        elif result.time_s is None:
+            self._add_picture(result, annotated_copy(result, decode))
         else:
-            self._add_frame(result, result.time_s, image)
+            self._add_frame(result, result.time_s, annotated_copy(result, decode))
+
+    def _add_record(self, result: Result | Failure) -> None:
+        if self.problem:
+            return
+        with self._writing():
+            try:
+                with self._records.open("ab") as records:
+                    written = records.write(json_line(result).encode())
+            except OSError:
+                os.truncate(self._records, self._records_bytes)  # Half a line would spoil the file for any reader.
+                raise
+            self._records_bytes += written
+
+    def _add_picture(self, result: Result, image: Image.Image) -> None:
+        link = None
+        if not self.problem:
+            with self._writing(), _removed_on_error(self._copies.new_file(result.source, ".jpg")) as path:
+                path.write_bytes(jpeg_bytes(image, quality=88))
+                link = self._link(path)
+        self._summary.add(result, image, link)
 
     def _add_frame(self, result: Result, time_s: float, image: Image.Image) -> None:
-        from emberwatch.report.film import Film
+        from emberwatch.report.film import Film  # FFmpeg takes long to load, and a photo does not need it.
 
         if self._video is None:
-            path = self._claim(result.source, ".mp4")
-            self._video = _Video(Film(path, image, self._fps), self._link(path), Timeline(), result, image)
-        self._video.film.add(image, time_s)
-        self._video.timeline.add(result, time_s)
-        if urgency(result) < urgency(self._video.worst):
-            self._video.worst, self._video.image = result, image
+            self._video = _Video(result, image)
+            if not self.problem:
+                with self._writing(), _removed_on_error(self._copies.new_file(result.source, ".mp4")) as path:
+                    self._video.film = Film(path, image, self._fps)
+        video = self._video
+        video.timeline.add(result, time_s)
+        if urgency(result) < urgency(video.worst):
+            video.worst = result
+            video.image = image
+        film = video.film
+        if film:
+            video.film = None
+            with self._writing(), _removed_on_error(film.path):
+                film.add(image, time_s)
+                video.film = film
 
     def _end_video(self) -> None:
-        video, self._video = self._video, None
-        if video:
-            video.film.close()
-            self._summary.add(video.worst, video.image, video.link, video.timeline)
-
-    def _claim(self, source: str, suffix: str) -> Path:
-        stem = "".join(char if char.isalnum() or char in "-_+ " else "_" for char in Path(source).stem.strip("<>"))
-        name = stem.encode()[:160].decode(errors="ignore") + suffix
-        self._name_counts[name] = self._name_counts.get(name, 0) + 1
-        return claim(self._copies / name, self._name_counts[name])
+        video = self._video
+        if video is None:
+            return
+        self._video = None
+        link = None
+        if video.film:
+            with self._writing(), _removed_on_error(video.film.path) as path:
+                video.film.close()
+                link = self._link(path)
+        self._summary.add(video.worst, video.image, link, video.timeline)
 
     def _link(self, path: Path) -> str:
         return path.relative_to(self._folder).as_posix()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._note(error)
+
+    def _note(self, error: OSError) -> None:
+        if self.problem is None:
+            self.problem = self._cannot_write(error)
+            logging.getLogger(__name__).warning("The scan goes on, but %s", printable(self.problem))
+
+    def _cannot_write(self, error: OSError) -> str:
+        return f"cannot write to {self._folder}: {error.strerror or error}"
+
+
+@contextmanager
+def _removed_on_error(path: Path) -> Iterator[Path]:
+    """Half a file is of no use, and its room may let the report be written."""
+    try:
+        yield path
+    except OSError:
+        with suppress(OSError):
+            path.unlink()
+        raise

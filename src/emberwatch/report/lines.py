@@ -10,6 +10,9 @@ from emberwatch.core.results import Failure, Result
 from emberwatch.core.spreadsheet import csv_line
 from emberwatch.core.text import frame_name, printable
 
+_CSV_BEFORE_SCORES = ("source", "time_s", "width", "height", "verdict")
+_CSV_AFTER_SCORES = ("labels", "regions", "cannot_see", "error")
+
 
 class Format(StrEnum):
     """The forms in which `scan` prints."""
@@ -32,18 +35,7 @@ def lines(form: Format, labels: Sequence[str]) -> Lines:
     if form is Format.JSONL:
         return Lines("", json_line)
     if form is Format.CSV:
-        columns = [
-            "source",
-            "time_s",
-            "width",
-            "height",
-            "verdict",
-            *labels,
-            "labels",
-            "regions",
-            "cannot_see",
-            "error",
-        ]
+        columns = [*_CSV_BEFORE_SCORES, *labels, *_CSV_AFTER_SCORES]
         return Lines(csv_line(columns), lambda result: csv_line(_csv_cells(result, labels)))
     header = _table_line("verdict", [f"{printable(name)} " for name in labels], "source", labels)
     return Lines(header, lambda result: _table_row(result, labels))
@@ -55,25 +47,30 @@ def json_line(result: Result | Failure) -> str:
 
 
 def _csv_cells(result: Result | Failure, labels: Sequence[str]) -> list[object]:
+    cells = result.to_record()
     if isinstance(result, Failure):
-        return [result.source, None, None, None, "unreadable", *[None] * (len(labels) + 3), result.error]
-    separator = "; " if any(" " in name for name in labels) else " "
-    return [
-        *(result.source, result.time_s, result.width, result.height, result.verdict),
-        *(result.scores[name] for name in labels),
-        *(separator.join(result.labels), json.dumps(result.to_record()["regions"]), result.cannot_see, None),
-    ]
+        cells["verdict"] = "unreadable"
+    else:
+        separator = "; " if any(" " in name for name in labels) else " "
+        cells["verdict"] = result.verdict
+        cells["labels"] = separator.join(result.labels)
+        cells["regions"] = json.dumps(cells["regions"])
+    scores = cells.get("scores", {})
+    return [*map(cells.get, _CSV_BEFORE_SCORES), *map(scores.get, labels), *map(cells.get, _CSV_AFTER_SCORES)]
 
 
 def _table_row(result: Result | Failure, labels: Sequence[str]) -> str:
     if isinstance(result, Failure):
         return _table_line("UNREADABLE", [""] * len(labels), printable(f"{result.source}: {result.error}"), labels)
-    source = frame_name(result) + (f": {result.cannot_see}" if result.cannot_see else "")
+    source = frame_name(result)
+    if result.cannot_see:
+        source += f": {result.cannot_see}"
     scores = [f"{result.scores[name]:.2f}{'*' if name in result.labels else ' '}" for name in labels]
     urgent = FIRE in result.labels or result.cannot_see
     return _table_line(result.verdict.upper() if urgent else result.verdict, scores, source, labels)
 
 
 def _table_line(verdict: str, cells: Sequence[str], source: str, labels: Sequence[str]) -> str:
-    columns = (cell.rjust(max(len(name), 4) + 1) for cell, name in zip(cells, labels, strict=True))
-    return f"{verdict:<{10 if FIRE in labels else 16}} {' '.join(columns)}  {source}\n"
+    longest_verdict = "cannot see" if FIRE in labels else "fire not checked"
+    columns = [cell.rjust(max(len(name), len("0.00")) + 1) for cell, name in zip(cells, labels, strict=True)]
+    return f"{verdict.ljust(len(longest_verdict))} {' '.join(columns)}  {source}\n"

@@ -28,7 +28,18 @@ def render_page(template: str, **values: Any) -> bytes:
 
 def thumbnail(image: Image.Image, longest_px: int = 720) -> str:
     """A reduced JPEG of the image, as a `data:` address."""
-    small, packed = image.copy(), io.BytesIO()
+    small = image.copy()
     small.thumbnail((longest_px, longest_px))
-    small.save(packed, "JPEG", quality=78)
-    return f"data:image/jpeg;base64,{base64.b64encode(packed.getvalue()).decode()}"
+    return data_address("image/jpeg", jpeg_bytes(small, quality=78))
+
+
+def jpeg_bytes(image: Image.Image, *, quality: int) -> bytes:
+    """The image as a JPEG file."""
+    packed = io.BytesIO()
+    image.save(packed, "JPEG", quality=quality)
+    return packed.getvalue()
+
+
+def data_address(media_type: str, content: bytes) -> str:
+    """A file's content, in a form that a page can hold."""
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -3,6 +3,7 @@
 import bisect
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -24,11 +25,19 @@ def urgency(result: Result) -> Urgency:
     return not person, not building, not fire, not result.cannot_see, -result.scores.get(FIRE, 0)
 
 
+class TimelineBar(NamedTuple):
+    """The worst frame of a stretch of video."""
+
+    start_s: float
+    score: float
+    verdict: str
+
+
 @dataclass
 class Timeline:
-    """A video's fire score over time. A bar is its start, its score and its verdict."""
+    """A video's fire score over time."""
 
-    bars: list[tuple[float, float, str]] = field(default_factory=list)
+    bars: list[TimelineBar] = field(default_factory=list)
     verdicts: Counter[str] = field(default_factory=Counter)
     first_fire_s: float | None = None
     end_s: float = 0
@@ -40,26 +49,28 @@ class Timeline:
         self.end_s = time_s
         if self.first_fire_s is None and FIRE in result.labels:
             self.first_fire_s = time_s
-        self._join((time_s, result.scores.get(FIRE, 0), result.verdict))
+        self._join(TimelineBar(time_s, result.scores.get(FIRE, 0), result.verdict))
         if len(self.bars) > _TIMELINE_BARS:
-            bars, self.bars, self._bar_s = self.bars, [], 2 * time_s / _TIMELINE_BARS
-            for bar in bars:
+            narrow_bars = self.bars
+            self.bars = []
+            self._bar_s = 2 * time_s / _TIMELINE_BARS
+            for bar in narrow_bars:
                 self._join(bar)
 
-    def _join(self, bar: tuple[float, float, str]) -> None:
-        if self.bars and self._bar_s and bar[0] // self._bar_s == self.bars[-1][0] // self._bar_s:
+    def _join(self, bar: TimelineBar) -> None:
+        if self.bars and self._bar_s and bar.start_s // self._bar_s == self.bars[-1].start_s // self._bar_s:
             last = self.bars.pop()
-            worst = max(last, bar, key=lambda one: (one[2] == FIRE, one[2] == "cannot see", one[1]))
-            bar = (last[0], *worst[1:])
+            worst = max(last, bar, key=lambda one: (one.verdict == FIRE, one.verdict == "cannot see", one.score))
+            bar = worst._replace(start_s=last.start_s)
         self.bars.append(bar)
 
 
 @dataclass
 class Entry:
-    """One picture, or one video by its most urgent frame."""
+    """One picture, or one video by its most urgent frame. `link` leads to its annotated copy, if it has one."""
 
     result: Result
-    link: str
+    link: str | None
     timeline: Timeline | None = None
     picture: str | None = None
 
@@ -78,12 +89,12 @@ class Summary:
         if len(self.failures) < MAX_LISTED:
             self.failures.append(failure)
 
-    def add(self, result: Result, image: Image.Image, link: str, timeline: Timeline | None = None) -> None:
+    def add(self, result: Result, image: Image.Image, link: str | None, timeline: Timeline | None = None) -> None:
         """Take a finished picture or video."""
         self.counts[result.verdict] += 1
         place = bisect.bisect(self.entries, urgency(result), key=lambda entry: urgency(entry.result))
         picture = thumbnail(image) if place < MAX_CARDS else None
         self.entries.insert(place, Entry(replace(result, heatmaps={}), link, timeline, picture))
-        for entry in self.entries[MAX_CARDS : MAX_CARDS + 1]:
-            entry.picture = None
+        if len(self.entries) > MAX_CARDS:
+            self.entries[MAX_CARDS].picture = None
         del self.entries[MAX_LISTED:]

@@ -13,18 +13,22 @@ from emberwatch.models.model import Model
 
 Finished = tuple[str, str]
 """A file's path, and its records as JSON."""
+Scanned = tuple[Result | Failure, Decoder | None]
+"""A frame's result, and the means to decode the frame again."""
 
 
-def scan_shots(
-    frames: Iterable[Shot | Failure], model: Model, detail: Detail
-) -> Iterator[tuple[Result | Failure, Decoder | None]]:
-    """Each frame's result, and the means to decode it again."""
+def scan_shots(frames: Iterable[Shot | Failure], model: Model, detail: Detail) -> Iterator[Scanned]:
+    """Scan the frames, in order."""
     for seen in model.detector.detect(frames, detail):
-        yield (seen, None) if isinstance(seen, Failure) else (seen.result, seen.shot.decode)
+        if isinstance(seen, Failure):
+            yield seen, None
+        else:
+            yield seen.result, seen.shot.decode
 
 
 def scan_files(files: Iterable[str], model: Model, detail: Detail, fps: float) -> Generator[Finished]:
     """Scan distinct files, each to its end."""
-    found = scan_shots(shots((Item(file, Path(file)) for file in files), fps), model, detail)
-    for file, results in itertools.groupby((result for result, _ in found), lambda result: result.source):
-        yield file, json.dumps([result.to_record() for result in results])
+    items = (Item(file, Path(file)) for file in files)
+    results = (result for result, _ in scan_shots(shots(items, fps), model, detail))
+    for file, of_file in itertools.groupby(results, lambda result: result.source):
+        yield file, json.dumps([result.to_record() for result in of_file])
