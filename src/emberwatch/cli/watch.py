@@ -2,22 +2,27 @@
 
 import json
 import math
-import signal
 import sys
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import emberwatch
+from emberwatch.cli.live import run_live
 from emberwatch.cli.options import ModelOption, finish
 from emberwatch.core.text import printable
+
+if TYPE_CHECKING:
+    from emberwatch.watch.events import Event
+    from emberwatch.watch.job import Watch
 
 _State = Annotated[Path | None, typer.Option(help="The folder of incidents.", show_default="emberwatch-state")]
 
 
-class _Format(StrEnum):
+class _EventFormat(StrEnum):
     TABLE = "table"
     JSONL = "jsonl"
 
@@ -30,7 +35,7 @@ def watch(
     model: ModelOption = None,
     replay: Annotated[bool, typer.Option("--replay", help="Run recorded footage at full speed.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Fetch a frame from each, and send a test alert.")] = False,
-    form: Annotated[_Format, typer.Option("--format", case_sensitive=False)] = _Format.TABLE,
+    form: Annotated[_EventFormat, typer.Option("--format", case_sensitive=False)] = _EventFormat.TABLE,
     state: _State = None,
     every: Annotated[float | None, typer.Option(help="Seconds between looks.", show_default="1; snapshots 5")] = None,
     detail: Annotated[str | None, typer.Option(help="As for scan.", show_default="1")] = None,
@@ -54,24 +59,43 @@ def watch(
         fire_from_s=math.inf if no_fire else fire_from,
     )
     if check:
-        outcomes = []
-        for name, works, how in job.check():
-            outcomes.append(works)
-            line = printable(f"{'ok' if works else 'FAILED':<6}  {name}: {how}")
-            print(json.dumps({"name": name, "ok": works, "detail": how}) if form is _Format.JSONL else line, flush=True)
-        raise typer.Exit(0 if all(outcomes) else 1)
-    for number in () if replay else (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: job.stop())
+        _check(job, form)
+    elif replay:
+        _replay(job, form, report)
+    else:
+        # Receivers are set in a file, so without one a closed pipe means that nobody is listening.
+        run_live(job, partial(_line_of, form=form), ends_with_pipe=config is None)
+
+
+def _check(job: "Watch", form: _EventFormat) -> None:
+    all_work = True
+    for name, works, how in job.check():
+        all_work = all_work and works
+        if form is _EventFormat.JSONL:
+            print(json.dumps({"name": name, "ok": works, "detail": how}), flush=True)
+        else:
+            verdict = "ok" if works else "FAILED"
+            print(printable(f"{verdict:<6}  {name}: {how}"), flush=True)
+    raise typer.Exit(0 if all_work else 1)
+
+
+def _replay(job: "Watch", form: _EventFormat, report: Path | None) -> None:
     for event in job:
-        if form is _Format.JSONL:
-            print(json.dumps(event.to_record()), flush=True)
-        elif event.event != "heartbeat":
-            print(printable(event.line()), flush=True)
+        line = _line_of(event, form)
+        if line:
+            print(line, flush=True)
     for score in job.scores:
         print(printable(score.line()), file=sys.stderr)
     if report:
-        report.write_text(json.dumps([score.to_record() for score in job.scores], indent=2), encoding="utf-8")
+        records = [score.to_record() for score in job.scores]
+        report.write_text(json.dumps(records, indent=2), encoding="utf-8")
     finish(job.failures)
+
+
+def _line_of(event: "Event", form: _EventFormat) -> str | None:
+    if form is _EventFormat.JSONL:
+        return json.dumps(event.to_record())
+    return None if event.event == "heartbeat" else printable(event.line())
 
 
 def serve(
