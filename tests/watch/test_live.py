@@ -1,6 +1,9 @@
 import base64
 import json
+import os
 import signal
+import subprocess
+import sys
 import time
 from contextlib import ExitStack, closing
 
@@ -87,6 +90,77 @@ def test_overloaded_it_drops_old_frames_fairly_and_says_so(drawn, tmp_path):
     assert all(beat["dropped"] for beat in beats) and "Overloaded" in "".join(watch.err)
     assert any(beat["overloaded"] for beat in watch.events("heartbeat"))
     assert min(beat["frames"] for beat in beats) >= 0.4 * max(beat["frames"] for beat in beats)
+
+
+HANGING_WATCH = """
+import sys, threading
+from emberwatch.cli.main import main
+from emberwatch.models.tiled.network import Network
+
+def hang(*_, **__):
+    print("hanging", file=sys.stderr, flush=True)
+    threading.Event().wait()
+
+Network.run = hang
+main()
+"""
+
+
+def test_sigterm_ends_a_watch_whose_detector_hangs(small, tmp_path):
+    with http_server(lambda _: (200, jpeg(small["quiet"]))) as host:
+        call = ("watch", f"http://{host}/", "--state", tmp_path / "state")
+        with Program(sys.executable, "-c", HANGING_WATCH, *call) as watch:
+            wait_for(lambda: "hanging" in "".join(watch.err))
+            watch.process.terminate()
+            assert watch.process.wait(60) == 0
+
+
+def failing_output(kind, stack):
+    if kind == "full disk":
+        return stack.enter_context(open("/dev/full", "wb"))
+    reader, writer = os.pipe()
+    stack.callback(os.close, writer)
+    if kind == "closed pipe":
+        os.close(reader)
+        return writer
+    stack.callback(os.close, reader)
+    os.set_blocking(writer, False)
+    os.write(writer, bytes(1 << 20))
+    os.set_blocking(writer, True)
+    return writer
+
+
+def started(stack, output, *arguments):
+    call = [sys.executable, "-m", "emberwatch", "watch", "--format", "jsonl", *map(str, arguments)]
+    process = stack.enter_context(subprocess.Popen(call, stdout=output, stderr=subprocess.PIPE, text=True))
+    stack.callback(process.kill)
+    return process
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+@pytest.mark.parametrize("kind", ["full disk", "closed pipe", "full pipe"])
+def test_output_that_fails_does_not_stop_the_alerts(tmp_path, kind):
+    posts = []
+    (tmp_path / "in").mkdir()
+    with ExitStack() as stack:
+        host = stack.enter_context(http_server(lambda r: posts.append(json.loads(r.body)["event"]) or (204, b"")))
+        text = 'state = "state"\nheartbeat_s = 0.2\n' + camera("tower", "in", offline_after_s=1.5)
+        (tmp_path / "w.toml").write_text(text + f'[webhook]\nurl = "http://{host}/"')
+        watch = started(stack, failing_output(kind, stack), "--config", tmp_path / "w.toml")
+        wait_for(lambda: "blind" in posts or watch.poll() is not None)
+        assert "blind" in posts
+        watch.terminate()
+        _, errors = watch.communicate(timeout=60)
+    assert watch.returncode == 1 and "Traceback" not in errors
+    assert errors.count("Cannot print events") == (0 if kind == "full pipe" else 1)
+
+
+def test_a_watch_with_no_receivers_ends_with_its_pipe(tmp_path):
+    with ExitStack() as stack:
+        host = stack.enter_context(http_server(lambda _: (401, b"")))
+        watch = started(stack, failing_output("closed pipe", stack), f"http://{host}/", "--state", tmp_path)
+        _, errors = watch.communicate(timeout=90)
+    assert "Traceback" not in errors and "Cannot print" not in errors
 
 
 @needs("mediamtx", "ffmpeg", "mosquitto", "mosquitto_sub")
