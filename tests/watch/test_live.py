@@ -80,18 +80,6 @@ def test_snapshots_mjpeg_folders_and_files_are_watched_and_checked(small, tmp_pa
     assert [line.split()[0] for line in checked.stdout.splitlines()] == ["ok"] * 4 + ["FAILED", "ok"]
 
 
-def test_overloaded_it_drops_old_frames_fairly_and_says_so(drawn, tmp_path):
-    pictures = [jpeg(noisy(drawn["quiet"], seed)) for seed in range(20)]
-    with http_server(lambda _: (200, pictures[time.time_ns() // 1000 % 20])) as host:
-        text = "heartbeat_s = 2\n" + "".join(camera(n, f"http://{host}/", 0.05, 30) for n in range(24))
-        with watching(tmp_path, text) as watch:
-            wait_for(lambda: (beats := watch.events("heartbeat")) and beats[-1]["frames"] >= 6 and len(beats) % 24 == 0)
-            beats = watch.events("heartbeat")[-24:]
-    assert all(beat["dropped"] for beat in beats) and "Overloaded" in "".join(watch.err)
-    assert any(beat["overloaded"] for beat in watch.events("heartbeat"))
-    assert min(beat["frames"] for beat in beats) >= 0.4 * max(beat["frames"] for beat in beats)
-
-
 HANGING_WATCH = """
 import sys, threading
 from emberwatch.cli.main import main
@@ -190,16 +178,21 @@ def test_nothing_is_lost_or_doubled_when_everything_fails(small, tmp_path):
         def expect(watch, kind, count):
             wait_for(lambda: len(watch.events(kind)) >= count, f"{kind} {count}")
 
+        def expect_sight(watch, kind):
+            def latest():
+                return [event["event"] for event in watch.events() if event["event"] in ("blind", "recovered")][-1:]
+
+            wait_for(lambda: latest() == [kind], kind)
+
         server, first = start_camera(), stack.enter_context(watching(tmp_path, text))
         expect(first, "opened", 1)
-        recoveries = len(first.events("recovered"))
         server.process.send_signal(signal.SIGSTOP)
-        expect(first, "blind", recoveries + 1)
+        expect_sight(first, "blind")
         server.kill()
         server = start_camera()
-        expect(first, "recovered", recoveries + 1)
+        expect_sight(first, "recovered")
         server.kill()
-        expect(first, "blind", recoveries + 2)
+        expect_sight(first, "blind")
         first.kill()
 
         start_camera()

@@ -49,15 +49,17 @@ def watch_live(
     Heartbeats and the stored status come from this very loop, so they cease if it hangs.
     """
     wake = threading.Event()
-    live = [LiveCamera(camera, feed) for camera, feed in zip(cameras, feeds_of(cameras, wake), strict=True)]
-    for one in live:
-        threading.Thread(target=one.feed.run, args=(stop,), daemon=True).start()
+    workers = Workers(wake)
+    feeds = feeds_of(cameras, wake)
+    live = [LiveCamera(camera, feed, workers) for camera, feed in zip(cameras, feeds, strict=True)]
+    for feed in feeds:
+        threading.Thread(target=feed.run, args=(stop,), daemon=True).start()
     load = _Chore(min(_LOAD_EVERY_S, heartbeat_s))
     heartbeat = _Chore(heartbeat_s, first_after_s=min(heartbeat_s, _FIRST_HEARTBEAT_S))
     save = _Chore(_SAVE_EVERY_S)
     prune = _Chore(_PRUNE_EVERY_S)
     dropped_before = {camera.name: 0 for camera in cameras}
-    with closing(Workers(wake)) as workers:
+    with closing(workers):
         while not stop.is_set() and not all(one.has_ended for one in live):
             wake.wait(_TICK_S)
             wake.clear()
@@ -90,7 +92,7 @@ def _start_looks(live: Sequence[LiveCamera], workers: Workers) -> None:
     for one in sorted(ready, key=lambda one: one.served_at):
         if not workers.has_room():
             return
-        one.start_look(workers)
+        one.start_look()
 
 
 def _save(cameras: Sequence[WatchedCamera], store: Store) -> None:

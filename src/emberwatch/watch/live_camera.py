@@ -10,10 +10,8 @@ from emberwatch.watch.events import Event
 from emberwatch.watch.feeds import Feed, offline
 from emberwatch.watch.frames import FrameResult
 from emberwatch.watch.sight import OFFLINE, Blindness
-from emberwatch.watch.workers import STUCK_S, LookThread, Workers
+from emberwatch.watch.workers import GIVE_UP_S, LookThread, Workers
 
-_GIVE_UP_S = 120.0
-"""Until then a stuck look may only be a very slow one, and its result still counts."""
 _MOST_GIVEN_UP = 3
 _log = logging.getLogger(__name__)
 
@@ -21,9 +19,10 @@ _log = logging.getLogger(__name__)
 class LiveCamera:
     """It has one look at a time. Only the loop's thread uses it."""
 
-    def __init__(self, camera: WatchedCamera, feed: Feed) -> None:
+    def __init__(self, camera: WatchedCamera, feed: Feed, workers: Workers) -> None:
         self.camera = camera
         self.feed = feed
+        self._workers = workers
         self.served_at = clock.now()
         self._result_at = clock.now()
         self._idle_at = clock.now()
@@ -47,12 +46,12 @@ class LiveCamera:
         """Whether it is a video of which nothing is left to look at."""
         return self.feed.has_ended and self._look is None and not self.is_ready
 
-    def start_look(self, workers: Workers) -> None:
+    def start_look(self) -> None:
         """Hand its next frame to a worker."""
         arrival = self.feed.backlog.take()
         if arrival:
             self.served_at = clock.now()
-            self._look = workers.start(self.camera, arrival)
+            self._look = self._workers.start(self.camera, arrival)
 
     def events(self) -> list[Event]:
         """Take the result of its look, if that has come, and report blindness if none has for too long."""
@@ -73,7 +72,7 @@ class LiveCamera:
         if look is None:
             return []
         outcome = look.outcome
-        if outcome is None and look.age_s <= _GIVE_UP_S:
+        if outcome is None and look.age_s <= GIVE_UP_S:
             return []
         self._look = None
         if isinstance(outcome, FrameResult):
@@ -82,7 +81,7 @@ class LiveCamera:
             self._fail(f"its picture cannot be read: {outcome.error}", look)
         else:
             self._given_up.append(look)
-            self._fail(f"a look at one of its frames had not ended after {_GIVE_UP_S:g} s", look)
+            self._fail(f"a look at one of its frames had not ended after {GIVE_UP_S:g} s", look)
         return []
 
     def _take(self, result: FrameResult, look: LookThread) -> list[Event]:
@@ -108,7 +107,7 @@ class LiveCamera:
     def _blindness(self) -> Blindness | None:
         if self._is_jammed:
             return OFFLINE, f"the watch is stuck on {_MOST_GIVEN_UP} of its frames; restart the watch"
-        if self._look and self._look.age_s > STUCK_S:
+        if self._look and self._look.age_s > self._workers.stuck_s:
             return OFFLINE, "the watch is stuck on one of its frames"
         if self._look or self.feed.backlog:
             return self._why_no_results()
@@ -118,11 +117,12 @@ class LiveCamera:
     def _why_no_results(self) -> Blindness | None:
         """Its frames do come, so it is allowed the time in which a stuck worker is replaced."""
         now = clock.now()
-        if now - self._result_at <= self.feed.patience_s + STUCK_S:
+        if now - self._result_at <= self.feed.patience_s + self._workers.stuck_s:
             return None
         if self._failure:
             return offline(self._failure)
-        if now - self._idle_at <= STUCK_S:  # The first frame after an outage has not waited all that time.
+        # The first frame after an outage has not waited all that time.
+        if now - self._idle_at <= self._workers.stuck_s:
             return None
         return OFFLINE, "the watch is overloaded or stuck, and does not get to its frames"
 
