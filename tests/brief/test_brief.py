@@ -2,49 +2,27 @@ import json
 import subprocess
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 import shapely
 from fixtures import run, write_video
-from flights import offset, position, write_photo, write_slope
+from flights import COLOURS, colour_model, marked, of_kind, offset, position, write_photo, write_slope
 from PIL import Image
 from servers import needs
 
 import emberwatch
-from emberwatch.brief import survey
 from emberwatch.brief.card import read_card
+from emberwatch.brief.resolution import detail_for
+from emberwatch.brief.site import FlightSite
 from emberwatch.core.errors import EmberwatchError
-from emberwatch.models.tiled.calibration import Calibration
-from emberwatch.sample import draw_hills
 
-COLOURS = {"flame": (255, 0, 0), "smoke": (0, 255, 255), "building": (0, 0, 255), "person": (255, 255, 0)}
 SCENE = [("flame", 0, 0), ("building", 300, 0), ("person", 900, 60), ("building", -200, 0), ("person", 0, -260)]
 RISE = np.tan(np.radians(10))
 
 
-class ColourGraph:
-    """Sees each label as its colour, so that only the geometry is on trial."""
-
-    def run(self, view, _):
-        near = [np.abs(view.astype(int) - colour).sum(2) < 120 for colour in COLOURS.values()]
-        evidence = (
-            np.array([cv2.resize(mask.astype("f"), (56, 56), interpolation=cv2.INTER_AREA) for mask in near]) * 12 - 6
-        )
-        return [evidence.max((1, 2)), evidence]
-
-
 @pytest.fixture(scope="module")
 def by_colour():
-    model = emberwatch.load_model()
-    spec = model.spec.model_copy(update={"calibration": dict.fromkeys(COLOURS, Calibration())})
-    return replace(model, spec=spec, graph=ColourGraph())
-
-
-def marked(label, x, y, half=(6, 6)):
-    pixels = draw_hills(1, (448, 448)) // 2
-    pixels[round(y) - half[1] : round(y) + half[1], round(x) - half[0] : round(x) + half[0]] = COLOURS[label]
-    return pixels
+    return colour_model()
 
 
 @pytest.fixture(scope="module")
@@ -57,10 +35,6 @@ def flight(tmp_path_factory):
         write_photo(folder / f"card/{number}b.jpg", marked(label, 224, 224), (east, north - 100), height_m, pitch=-45)
     write_slope(folder / "dem.tif")
     return folder
-
-
-def of_kind(features, *kinds):
-    return [(f["properties"], f["geometry"]["coordinates"]) for f in features if f["properties"]["kind"] in kinds]
 
 
 def test_a_drawn_scene_gives_the_known_places_ranking_and_spread(flight, by_colour, tmp_path):
@@ -119,8 +93,8 @@ def test_smoke_is_placed_by_its_base_and_no_place_is_invented(by_colour, tmp_pat
 @pytest.mark.parametrize("embedded", [False, pytest.param(True, marks=needs("ffmpeg"))])
 def test_a_video_is_placed_by_its_subtitles(embedded, by_colour, tmp_path):
     write_video(tmp_path / "DJI_1.MP4", [marked("person", 224, 224 + 32 * (n // 10)) for n in range(30)])
-    cue = "{0}\n00:00:0{0},000 --> 00:00:0{0},900\n[focal_len: 34.60] [latitude: {2:.7f}] [longitude: {1:.7f}] "
-    cue += "[rel_alt: 70.0] [gb_yaw: 0.0 gb_pitch: -90.0]\n\n"
+    cue = "{0}\n00:00:0{0},000 --> 00:00:0{0},900\n<b>[focal_len: 34.60] [latitude: {2:.7f}] [longitude: {1:.7f}] "
+    cue += "[rel_alt: 70.0] [gb_yaw: 0.0 gb_pitch: -90.0]</b>\n\n"
     (tmp_path / "DJI_1.SRT").write_text("".join(cue.format(n, *position(0, 5 * n)) for n in range(3)))
     if embedded:
         join = ["ffmpeg", "-i", "DJI_1.MP4", "-i", "DJI_1.SRT", "-c:v", "copy", "-c:s", "mov_text", "both.mp4"]
@@ -128,13 +102,14 @@ def test_a_video_is_placed_by_its_subtitles(embedded, by_colour, tmp_path):
     done = emberwatch.brief(tmp_path / "both.mp4" if embedded else tmp_path, tmp_path / "out", model=by_colour)
     ((person, point),), ((_, track),) = of_kind(done.features, "person"), of_kind(done.features, "track")
     assert person["sightings"] == 3 and np.linalg.norm(offset(*point)) < 1 and len(track) == 2
+    assert not done.failures
 
 
 def test_the_detail_follows_the_height(flight):
     recordings, _ = read_card([flight / "card/0a.jpg"])
-    site, pose = survey.FlightSite(recordings, None, None), recordings[0].poses[0]
+    site, pose = FlightSite(recordings, None, None), recordings[0].poses[0]
     cameras = [site.camera(recordings[0], replace(pose, above_takeoff_m=h), (5472, 3648)) for h in (10, 30, 60, 400)]
-    assert [survey.detail_for(emberwatch.load_model().detector, camera) for camera in cameras] == [1, 2, 3, "native"]
+    assert [detail_for(emberwatch.load_model().detector, camera) for camera in cameras] == [1, 2, 3, "native"]
 
 
 def test_a_terrain_file_that_does_not_fit_is_named(flight, tmp_path):

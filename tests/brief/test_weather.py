@@ -1,4 +1,5 @@
 import json
+import sys
 import time
 from datetime import datetime
 from urllib.parse import parse_qs, urlsplit
@@ -6,8 +7,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from servers import free_port, http_server
 
-from emberwatch.brief import weather
-from emberwatch.brief.weather import Weather, fetch_weather
+from emberwatch.brief.open_meteo import fetch_weather
+from emberwatch.brief.weather import Weather
 from emberwatch.core.errors import EmberwatchError
 
 FLOWN = datetime(2026, 8, 1, 14, 40)
@@ -22,6 +23,15 @@ def open_meteo(request):
     hourly["time"] = [f"{query['start_date']}T{hour:02}:00" for hour in range(24)]
     body = {"latitude": 40.125, "utc_offset_seconds": 0, "hourly_units": {"wind_speed_10m": "km/h"}, "hourly": hourly}
     return 200, json.dumps(body).encode(), JSON
+
+
+def trickle(request):
+    """An answer that never falls silent for long, but takes seconds."""
+    request.wfile.write(b"HTTP/1.0 204 No Content\r\nX-Slow: ")
+    for _ in range(50):
+        request.wfile.write(b"x")
+        time.sleep(0.05)
+    request.wfile.write(b"\r\n\r\n")
 
 
 @pytest.mark.parametrize(("flown", "hour"), [(FLOWN, 15), (datetime.fromisoformat("2026-08-01T14:10+02:00"), 12)])
@@ -39,11 +49,12 @@ def test_the_nearest_hour_fills_in_what_was_not_given(flown, hour):
         (lambda _: (502, b"<html>"), "HTTP status 502"),
         (lambda _: (200, b'{"hourly": {"time": []}}', JSON), "not in the expected form"),
         (lambda _: time.sleep(1), "timed out"),
+        (trickle, "timed out"),
         (None, "cannot be reached"),
     ],
 )
 def test_a_failure_is_told_and_keeps_what_was_given(answer, cause, monkeypatch):
-    monkeypatch.setattr(weather, "TIMEOUT_S", 0.5 if cause == "timed out" else 20)
+    monkeypatch.setattr(sys.modules[fetch_weather.__module__], "DEADLINE_S", 0.5 if cause == "timed out" else 20)
     with http_server(answer) as host:
         found = fetch_weather(
             Weather(wind_kmh=40), 1, 1, FLOWN, f"http://{host if answer else f'127.0.0.1:{free_port()}'}/"

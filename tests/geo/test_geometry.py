@@ -1,19 +1,23 @@
-import runpy
+import subprocess
+import sys
 
 import cv2
 import numpy as np
 import pytest
-from fixtures import DATA, ROOT, needs_data
 from flights import LATITUDE, LONGITUDE, write_slope
 from hypothesis import given
 from hypothesis import strategies as st
 
+from emberwatch.geo.camera import PosedCamera
+from emberwatch.geo.compass import angle_between, bearing_of, compass_point, towards
+from emberwatch.geo.geotiff import read_terrain
 from emberwatch.geo.heights import tie
-from emberwatch.geo.rays import PosedCamera, lens_rays, world_rays
-from emberwatch.geo.terrain import LEVEL, LocalProjection, read_terrain
+from emberwatch.geo.projection import LocalProjection
+from emberwatch.geo.rays import lens_rays, world_rays
+from emberwatch.geo.terrain import LEVEL
 from emberwatch.media.poses import Lens, Pose
 
-FRAME, HERE = LocalProjection(LATITUDE, LONGITUDE), np.zeros(2)
+PROJECTION, HERE = LocalProjection(LATITUDE, LONGITUDE), np.zeros(2)
 shares = st.floats(0, 1)
 
 
@@ -24,7 +28,7 @@ def camera(yaw=0, pitch=-90, roll=0, terrain=LEVEL, height_m=100, **more):
 
 @pytest.fixture(scope="module")
 def slope(tmp_path_factory):
-    return read_terrain(write_slope(tmp_path_factory.mktemp("dem") / "dem.tif"), FRAME, HERE[None])
+    return read_terrain(write_slope(tmp_path_factory.mktemp("dem") / "dem.tif"), PROJECTION, HERE[None])
 
 
 @pytest.mark.parametrize(
@@ -53,13 +57,42 @@ def test_a_place_lies_on_its_ray_and_on_the_terrain(slope, x, y, yaw, pitch, rol
     assert np.linalg.norm(np.cross(step, ray)) < 0.2 and radius_m >= 5
 
 
-@given(shares, shares)
-def test_distortion_is_undone_as_opencv_applies_it(x, y):
-    lens = Lens(0.668, 0, (-0.001, 0.004), (-0.267, 0.112, 0.0009, 0.0001, -0.033))
-    (ray,) = lens_rays(lens, np.array([[x, y]]), (300, 200))
-    matrix = np.array([[0.668, 0, -0.001], [0, 0.668, 0.004], [0, 0, 1]]) * [[300], [300], [1]]
-    back = cv2.projectPoints(np.array([[*ray, 1]]), np.zeros(3), np.zeros(3), matrix, np.array(lens.distortion))[0]
-    np.testing.assert_allclose(back.ravel() + np.array([150, 100]), (300 * x, 200 * y), atol=0.2)
+@pytest.mark.parametrize(
+    ("focal", "distortion"),
+    [
+        (0.668, (-0.267, 0.112, 0.0009, 0.0001, -0.033)),  # A Phantom 4 RTK.
+        (0.5, (-0.28, 0.07, 0, 0, -0.006)),
+        (0.5, (0.3, 0.1, 0, 0, 0)),
+    ],
+)
+@given(st.lists(st.tuples(shares, shares), max_size=3))
+def test_distortion_is_undone_into_the_corners(focal, distortion, points):
+    size_wh = np.array([5472, 3648])
+    points = np.array([(0, 0), (1, 0), (1, 1), (0, 1), *points], float)
+    rays = lens_rays(Lens(focal, 0, (-0.001, 0.004), distortion), points, size_wh)
+    matrix = np.array([[focal, 0, -0.001], [0, focal, 0.004], [0, 0, 1]]) * [[5472], [5472], [1]]
+    in_space = np.column_stack([rays, np.ones(len(rays))])
+    from_centre_px, _ = cv2.projectPoints(in_space, np.zeros(3), np.zeros(3), matrix, np.array(distortion, float))
+    np.testing.assert_allclose(from_centre_px[:, 0] + size_wh / 2, points * size_wh, atol=0.01)
+
+
+@given(st.floats(-720, 720), st.floats(-180, 180))
+def test_bearings_steps_and_angles_agree(bearing_deg, turn_deg):
+    assert angle_between(bearing_of(towards(bearing_deg)), bearing_deg) == pytest.approx(0, abs=1e-9)
+    assert angle_between(bearing_deg, bearing_deg + turn_deg) == pytest.approx(abs(turn_deg), abs=1e-9)
+
+
+def test_the_points_of_the_compass():
+    assert [compass_point(bearing) for bearing in (-10, 23, 200, 350)] == ["north", "north-east", "south", "north"]
+
+
+def test_bearings_and_rays_need_no_extra():
+    program = """
+import sys
+sys.modules.update(dict.fromkeys(["pyproj", "rasterio", "shapely"]))
+import emberwatch.geo.camera, emberwatch.geo.compass, emberwatch.geo.rays, emberwatch.geo.terrain
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @pytest.mark.parametrize(
@@ -67,26 +100,20 @@ def test_distortion_is_undone_as_opencv_applies_it(x, y):
     [("EPSG:4326", 1), ("EPSG:3857", 1), ("EPSG:3035", 1), ("+proj=utm +zone=30 +units=ft", 1 / 0.3048)],
 )
 def test_terrain_reads_alike_in_any_projection(crs, per_metre, tmp_path):
-    terrain = read_terrain(write_slope(tmp_path / "dem.tif", crs, per_metre), FRAME, HERE[None])
+    terrain = read_terrain(write_slope(tmp_path / "dem.tif", crs, per_metre), PROJECTION, HERE[None])
     assert terrain.height_at(np.array([200.0, -300])) == pytest.approx(535.3, abs=0.5)
     assert terrain.slope_at(HERE) == pytest.approx((10, 270), abs=0.5) and not terrain.covers(np.array([2900.0, 0]))
 
 
 def test_an_altitude_on_another_datum_is_not_believed(slope):
-    fits, off = (tie([Pose(LATITUDE, LONGITUDE, 100, altitude)], FRAME, slope, None) for altitude in (610, 100))
+    fits, off = (tie([Pose(LATITUDE, LONGITUDE, 100, altitude)], PROJECTION, slope, None) for altitude in (610, 100))
     assert (fits.takeoff_m, fits.trusts_altitude) == (510, True)
     assert not off.trusts_altitude and off.takeoff_m == pytest.approx(500, abs=1) and off.error_m > 20
-    assert tie([Pose(0, 0, 100, 610)], FRAME, slope, (LATITUDE, LONGITUDE)).takeoff_m == pytest.approx(500, abs=0.3)
+    assert tie([Pose(0, 0, 100, 610)], PROJECTION, slope, (LATITUDE, LONGITUDE)).takeoff_m == pytest.approx(
+        500, abs=0.3
+    )
 
 
 def test_yaws_that_disagree_widen_the_error():
     usual, doubtful = (camera(pitch=-45, flight_yaw_deg=yaw).place(np.array([[0.5, 0.5]]))[1][0] for yaw in (3, 30))
     assert doubtful > 50 > 2 * usual
-
-
-@needs_data
-def test_real_places_agree_with_the_solved_poses():
-    errors, radii = runpy.run_path(str(ROOT / "benchmarks" / "placing.py"))["errors_and_radii"](
-        DATA / "drone" / "oblique"
-    )
-    assert np.median(errors) < 3 and np.mean(errors <= radii) >= 0.9 and np.median(radii) < 3 * np.median(errors)

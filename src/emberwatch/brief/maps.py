@@ -9,8 +9,9 @@ from PIL import Image
 
 from emberwatch.brief.situation import Situation
 from emberwatch.brief.things import Thing
-from emberwatch.brief.threat import downwind_deg, metres
-from emberwatch.geo.terrain import Terrain, towards
+from emberwatch.brief.units import metres
+from emberwatch.geo.compass import towards
+from emberwatch.geo.terrain import Terrain
 from emberwatch.report.pages import thumbnail
 
 SIZE_WH = (900, 620)
@@ -67,7 +68,7 @@ def _map(situation: Situation, shown_xy: np.ndarray) -> dict[str, Any]:
         "tracks": [
             line(points[:: len(points) // 2000 + 1].repeat(2, axis=0)) for points in situation.site.tracks.values()
         ],
-        "cameras": [drawn(photo.xy) for photo in situation.site.photos if photo.result.time_s is None],
+        "cameras": [drawn(photo.camera.xy) for photo in situation.site.photos if photo.result.time_s is None],
         "spread": [
             {
                 "path": path(spread.shape),
@@ -78,7 +79,7 @@ def _map(situation: Situation, shown_xy: np.ndarray) -> dict[str, Any]:
             for spread in situation.spread
         ],
         "markers": markers,
-        "wind_deg": downwind_deg(situation.weather),
+        "wind_deg": situation.weather.downwind_deg,
         "bar": (bar_m / step_m, metres(bar_m)),
     }
 

@@ -6,65 +6,43 @@ from typing import Any
 
 import numpy as np
 
-from emberwatch.brief import threat
 from emberwatch.brief.maps import maps_of
-from emberwatch.brief.situation import AROUND_M, Situation, times_of
-from emberwatch.brief.survey import FARTHEST_SEEN_M, Survey, person_m
+from emberwatch.brief.resolution import person_m
+from emberwatch.brief.site import FARTHEST_SEEN_M
+from emberwatch.brief.situation import AROUND_M, Situation
+from emberwatch.brief.spread import HALF_ANGLE_DEG, why_no_rate
+from emberwatch.brief.summary import none_detected, summary_of
+from emberwatch.brief.survey import Survey
 from emberwatch.brief.things import Thing
-from emberwatch.brief.threat import compass, metres
-from emberwatch.core.labels import AT_RISK, FIRE
-from emberwatch.core.results import Result
+from emberwatch.brief.units import metres
+from emberwatch.core.labels import FIRE
 from emberwatch.core.text import counted
+from emberwatch.geo.compass import compass_point
 from emberwatch.models.model import Model
 from emberwatch.report.pages import render_page
 
 _PICTURES = 100
 
 
-def summary_of(survey: Survey, situations: Sequence[Situation], model: Model) -> str:
-    """The brief in a line or two."""
-    placed = [photo.result for site in survey.sites for photo in site.photos]
-    results: list[Result] = placed + [result for result, _ in survey.unplaced]
-    if not results:
-        return "No picture was scanned, so nothing is known of fire, people or buildings."
-    blind = sum(bool(result.cannot_see) for result in results)
-    parts = []
-    for label, title in ((FIRE, "Fire"), *zip(AT_RISK, ("People", "Buildings"), strict=True)):
-        count = sum(label in result.labels for result in results)
-        found = f"detected in {count} of {counted(len(results), 'picture')}" if count else "none detected"
-        unknown = (
-            "this model cannot see them"
-            if label not in model.labels
-            else "cannot see" * (blind == len(results) and not count)
-        )
-        parts.append(f"{title}: {unknown or found}.")
-    coarse = sum((p.smallest_m or 0) > person_m(p.pose) for site in survey.sites for p in site.photos)
-    parts += [f"In {counted(coarse, 'picture')} a person is too small to be found."] * bool(coarse)
-    parts += [f"In {counted(blind, 'picture')} nothing can be seen."] * bool(blind)
-    parts += [f"Not placed: {counted(len(survey.unplaced), 'picture')}."] * bool(survey.unplaced)
-    parts += [f"{counted(len(survey.failures), 'input')} could not be read."] * bool(survey.failures)
-    parts += [f"The pictures come from {len(situations)} sites."] * (len(situations) > 1)
-    return " ".join(parts)
-
-
 def page_of(survey: Survey, situations: Sequence[Situation], model: Model) -> bytes:
     """The whole page."""
     return render_page(
         "brief.html",
-        summary=summary_of(survey, situations, model),
+        summary=summary_of(survey, model),
         has_fire=any(one.fires for one in situations) or any(FIRE in result.labels for result, _ in survey.unplaced),
-        sites=[_site(situation) for situation in sorted(situations, key=lambda one: not one.fires)],
+        unjudged=Counter((result.source, result.cannot_see) for result in survey.results if result.cannot_see),
+        sites=[_site(situation, survey) for situation in sorted(situations, key=lambda one: not one.fires)],
         survey=survey,
         model=model,
         pictures=_PICTURES,
     )
 
 
-def _site(situation: Situation) -> dict[str, Any]:
-    site, times = situation.site, times_of(situation.site)
+def _site(situation: Situation, survey: Survey) -> dict[str, Any]:
+    site, times = situation.site, situation.site.times
 
     def entry(thing: Thing, reasons: Sequence[str] = ()) -> dict[str, Any]:
-        place, (longitude, latitude) = thing.place, site.frame.to_degrees(thing.place.xy)
+        place, (longitude, latitude) = thing.place, site.projection.to_degrees(thing.place.xy)
         where = f"{latitude:.5f}, {longitude:.5f}"
         if place.radius_m is not None:
             where += f" ± {metres(max(place.radius_m, 1))}"
@@ -75,13 +53,14 @@ def _site(situation: Situation) -> dict[str, Any]:
 
     def slope(fire: Thing) -> list[str]:
         found = site.terrain.slope_at(fire.place.xy) if fire.place.placement == "ground" else None
-        return [f"The ground slopes by {found[0]:.0f}°, facing {compass(found[1])}."] if found else []
+        return [f"The ground slopes by {found[0]:.0f}°, facing {compass_point(found[1])}."] if found else []
 
     flown = " to ".join(dict.fromkeys(f"{time:%Y-%m-%d %H:%M}" for time in times[:1] + times[-1:]))
     return {
-        "title": f"{site.frame.latitude:.4f}, {site.frame.longitude:.4f}",
+        "title": f"{site.projection.latitude:.4f}, {site.projection.longitude:.4f}",
         "flown": f"Flown {flown}, by the camera's clock." if flown else "The flight's time is not recorded.",
         "scanned": len(site.photos),
+        "none_detected": _none_detected(situation, survey),
         "maps": maps_of(situation),
         "fires": [entry(fire, slope(fire)) for fire in situation.fires],
         "threats": [entry(one.thing, one.reasons) for one in situation.threats],
@@ -95,12 +74,21 @@ def _site(situation: Situation) -> dict[str, Any]:
     }
 
 
+def _none_detected(situation: Situation, survey: Survey) -> str:
+    """What stands in place of a site's empty list. It speaks only for the pictures that were judged there."""
+    results = [photo.result for photo in situation.site.photos]
+    sentence = f"{none_detected(results).capitalize()}."
+    if survey.unplaced:
+        sentence += " That leaves out the pictures under “Not placed”."
+    return sentence
+
+
 def _weather(situation: Situation) -> list[str]:
     weather = situation.weather
     origin = weather.wind_from_deg
     values = {
         "wind speed": (weather.wind_kmh, "Wind {:.0f} km/h."),
-        "wind direction": (origin, f"It comes from the {compass(origin or 0)} ({{:.0f}}°)."),
+        "wind direction": (origin, f"It comes from the {compass_point(origin or 0)} ({{:.0f}}°)."),
         "temperature": (weather.temperature_c, "{:.0f} °C."),
         "humidity": (weather.humidity_percent, "Humidity {:.0f}%."),
     }
@@ -118,9 +106,9 @@ def _weather(situation: Situation) -> list[str]:
 def _spread(situation: Situation) -> list[str]:
     if not situation.spread:
         return ["No fire has a place on the ground, so no spread is drawn."]
-    if reason := threat.why_no_rate(situation.weather):
-        heading = threat.downwind_deg(situation.weather)
-        direction = "" if heading is None else f"The wind pushes the fire towards the {compass(heading)}."
+    if reason := why_no_rate(situation.weather):
+        heading = situation.weather.downwind_deg
+        direction = "" if heading is None else f"The wind pushes the fire towards the {compass_point(heading)}."
         return [f"No arrival time is given, since {reason}. The rings show distance only.", direction]
     return [
         f"A rough estimate: up to {metres(situation.spread[0].reach_m)} in the hour after the flight.",
@@ -128,7 +116,7 @@ def _spread(situation: Situation) -> list[str]:
         "Cured grass burns about twice as fast.",
         "Speed is doubled for each 10° uphill, up to 30°. That has not been validated together with the 10% rule."
         + " Without a terrain file, the ground is taken as level." * situation.site.terrain.is_level,
-        f"The sector is {threat.HALF_ANGLE_DEG}° to each side of the wind. It leaves out fuel, embers, gusts and "
+        f"The sector is {HALF_ANGLE_DEG}° to each side of the wind. It leaves out fuel, embers, gusts and "
         "changes of wind, so the fire can go outside it.",
     ]
 
@@ -139,27 +127,25 @@ def _coverage(situation: Situation) -> list[str]:
     where += ", or in its sector," * any(spread.is_sector for spread in situation.spread)
     share = min(situation.unseen_share, 0.99 if situation.seen.area else 1)
     notes = [
-        f"{share:.0%} of the ground {where} is not known to be in any picture. "
+        f"{share:.0%} of the ground {where} is not known to be in any picture that was judged. "
         f"It is hatched on the map, as is all beyond {metres(FARTHEST_SEEN_M)} from the camera. "
         "What is under trees, roofs or smoke, or behind a ridge, was not seen either."
     ]
-    if sizes := [(photo.smallest_m, person_m(photo.pose)) for photo in photos if photo.smallest_m]:
+    if sizes := [(photo.smallest_m, person_m(photo.camera)) for photo in photos if photo.smallest_m]:
         smallest, needed = np.transpose(sizes)
         notes.append(
             f"The smallest person that could be found looks {np.median(smallest):.1f} m in size, at the centre of a "
             f"usual picture ({smallest.max():.1f} m in the worst). A standing adult looks {np.median(needed):.1f} m."
         )
-    elif photos:
+    elif any(not photo.result.cannot_see for photo in photos):
         notes.append("The height is not recorded, so the smallest person that could be found is unknown.")
-    counts = Counter(
-        reason for p in photos for reason in (p.result.cannot_see, p.pose.thermal and "the camera is thermal") if reason
-    )
+    counts = Counter(photo.result.cannot_see for photo in photos if photo.result.cannot_see)
     return notes + [f"Not counted as seen, {counted(count, 'picture')}: {reason}." for reason, count in counts.items()]
 
 
 def _placing(situation: Situation) -> list[str]:
     site = situation.site
-    limits = Counter(photo.limit for photo in site.photos if photo.limit)
+    limits = Counter(photo.camera.limit for photo in site.photos if photo.camera.limit)
     return [
         *list(dict.fromkeys(datum.how for datum in site.datums.values()))[:5],
         *(f"No place on the ground for {counted(count, 'picture')}: {limit}." for limit, count in limits.items()),

@@ -1,31 +1,19 @@
-"""Regions put on the ground, and the sightings of one thing merged across frames."""
+"""Merging the sightings of one thing across frames."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
+from emberwatch.brief.places import Place
 from emberwatch.core.results import Region, Result
-from emberwatch.geo.rays import PosedCamera
+from emberwatch.geo.compass import angle_between
 
-_STEEP_DEG = -70
-_SAME_VIEWPOINT_M, _SAME_BEARING_DEG = 50, 15
-
-
-@dataclass(frozen=True)
-class Place:
-    """On the ground, `xy` is the thing and `radius_m` its error. Otherwise `xy` is where the camera was."""
-
-    placement: Literal["ground", "bearing", "drone"]
-    xy: np.ndarray
-    radius_m: float | None = None
-    extent_m: float = 0
-    """Half of its own width."""
-    bearing_deg: float | None = None
-    note: str = ""
+_SAME_VIEWPOINT_M = 50
+_SAME_BEARING_DEG = 15
+_Kind = tuple[str, str]
+"""A label and a placement."""
 
 
 @dataclass
@@ -40,81 +28,66 @@ class Thing:
     picture: str
     sightings: int = 1
 
-
-def places_of(result: Result, camera: PosedCamera) -> Iterator[Place]:
-    """A place for each region. Smoke is placed by its base, and all else by its centre."""
-    if not result.regions:
-        return
-    boxes = np.array([region.box for region in result.regions]) / np.tile((result.width, result.height), 2)
-    from_above = (camera.pose.pitch_deg or 0) < _STEEP_DEG
-    by_base = np.array([region.label == "smoke" and not from_above for region in result.regions])
-    x, y = boxes[:, ::2].mean(1), np.where(by_base, boxes[:, 3], boxes[:, 1::2].mean(1))
-    points, limit = np.stack([x, y], 1), camera.limit
-    if camera.pose.yaw_deg is None or (limit and from_above):
-        yield from [Place("drone", camera.xy, note=f"This is the drone's position: {limit}.")] * len(boxes)
-        return
-    bearings, (places, radii) = camera.bearings(points), (points, x * np.nan) if limit else camera.place(points)
-    sides = np.concatenate([np.stack([boxes[:, 0], y], 1), np.stack([x, boxes[:, 3]], 1)])
-    extents = np.nan_to_num(np.linalg.norm(camera.hits(sides).reshape(2, -1, 2) - places, axis=2)).max(axis=0)
-    for index, region in enumerate(result.regions):
-        if math.isnan(radius_m := float(radii[index])):
-            why = limit or "it is too near the horizon, or above it"
-            yield Place("bearing", camera.xy, bearing_deg=bearings[index], note=f"Only its bearing is known: {why}.")
-            continue
-        notes, extent_m = [], float(extents[index])
-        if region.label == "smoke":  # The base may be anywhere along the box.
-            radius_m, extent_m = math.hypot(radius_m, extent_m), 0
-            notes += ["Seen from above, its base may be anywhere under it."] * from_above
-            notes += ["Its base may be nearer, below the picture's edge."] * bool(y[index] > 0.99)
-        if not (camera.terrain.is_level or camera.terrain.covers(places[index])):
-            notes.append("The terrain file has no height here.")
-        yield Place("ground", places[index], radius_m, extent_m, note=" ".join(notes))
+    def see_again(self, result: Result, region: Region, place: Place, picture_of: Callable[[Region], str]) -> None:
+        """Take another sighting."""
+        self.sightings += 1
+        if (place.radius_m or 0) < (self.place.radius_m or 0):
+            self.place = replace(place, extent_m=max(place.extent_m, self.place.extent_m))
+        if region.score > self.score:
+            self.picture = picture_of(region)
+            self.score = region.score
+            self.source = result.source
+            self.time_s = result.time_s
 
 
 class Things:
     """Merges sightings as they come. Two regions of one frame are never the same thing."""
 
     def __init__(self) -> None:
-        self._by_kind: dict[tuple[str, str], list[Thing]] = defaultdict(list)
+        self._by_kind: dict[_Kind, list[Thing]] = defaultdict(list)
 
     def __iter__(self) -> Iterator[Thing]:
         return (thing for things in self._by_kind.values() for thing in things)
 
     def add(self, result: Result, places: Sequence[Place], picture_of: Callable[[Region], str]) -> None:
         """Take one frame's regions, with their places."""
-        kinds = defaultdict(list)
+        by_kind: dict[_Kind, list[tuple[Region, Place]]] = defaultdict(list)
         for region, place in zip(result.regions, places, strict=True):
-            kinds[region.label, place.placement].append((region, place))
-        for kind, sightings in kinds.items():
+            by_kind[region.label, place.placement].append((region, place))
+        for kind, sightings in by_kind.items():
             known = self._by_kind[kind]
-            misfits, matches = _misfits([place for _, place in sightings], [thing.place for thing in known]), {}
-            while misfits.size and misfits.min() <= 1:
-                new, old = np.unravel_index(misfits.argmin(), misfits.shape)
-                matches[int(new)], misfits[new], misfits[:, old] = known[old], np.inf, np.inf
+            matches = _matches([place for _, place in sightings], [thing.place for thing in known])
             for index, (region, place) in enumerate(sightings):
-                if not (thing := matches.get(index)):
-                    known.append(
-                        Thing(region.label, place, region.score, result.source, result.time_s, picture_of(region))
-                    )
-                    continue
-                thing.sightings += 1
-                if (place.radius_m or 0) < (thing.place.radius_m or 0):
-                    thing.place = replace(place, extent_m=max(place.extent_m, thing.place.extent_m))
-                if region.score > thing.score:
-                    thing.score, thing.source, thing.time_s = region.score, result.source, result.time_s
-                    thing.picture = picture_of(region)
+                if index in matches:
+                    known[matches[index]].see_again(result, region, place, picture_of)
+                else:
+                    picture = picture_of(region)
+                    known.append(Thing(region.label, place, region.score, result.source, result.time_s, picture))
+
+
+def _matches(new: Sequence[Place], old: Sequence[Place]) -> dict[int, int]:
+    """From new places to the old ones that they may be, by index. The best fit is paired first, and each only once."""
+    if not old:
+        return {}
+    misfits = _misfits(new, old)
+    matches = {}
+    while misfits.min() <= 1:
+        row, column = np.unravel_index(misfits.argmin(), misfits.shape)
+        matches[int(row)] = int(column)
+        misfits[row, :] = np.inf
+        misfits[:, column] = np.inf
+    return matches
 
 
 def _misfits(new: Sequence[Place], old: Sequence[Place]) -> np.ndarray:
     """New × old: 1 or less where two places of one placement may be the same."""
-    ours, theirs = (
-        np.array([(*p.xy, p.radius_m or _SAME_VIEWPOINT_M, p.extent_m, p.bearing_deg or 0) for p in side]).reshape(
-            -1, 5
-        )
-        for side in (new, old)
-    )
-    allowed_m = np.hypot(ours[:, 2, None], theirs[:, 2]) + np.maximum(ours[:, 3, None], theirs[:, 3])
-    turned_deg = np.abs((ours[:, 4, None] - theirs[:, 4] + 180) % 360 - 180)
-    return np.maximum(
-        np.linalg.norm(ours[:, None, :2] - theirs[:, :2], axis=2) / allowed_m, turned_deg / _SAME_BEARING_DEG
-    )
+
+    def pairs(of: Callable[[Place], object]) -> tuple[np.ndarray, np.ndarray]:
+        """A value of the new places down the rows, and of the old ones across the columns."""
+        return np.array([of(place) for place in new])[:, None], np.array([of(place) for place in old])[None]
+
+    apart_m = np.linalg.norm(np.subtract(*pairs(lambda place: place.xy)), axis=2)
+    error_m = np.hypot(*pairs(lambda place: place.radius_m or _SAME_VIEWPOINT_M))
+    extent_m = np.maximum(*pairs(lambda place: place.extent_m))
+    turned_deg = angle_between(*pairs(lambda place: place.bearing_deg or 0))
+    return np.maximum(apart_m / (error_m + extent_m), turned_deg / _SAME_BEARING_DEG)
