@@ -134,3 +134,8 @@ def test_the_console_on_a_phone(guarded, state, drawn, tmp_path):
         page.get_by_role("button", name="Make the brief").click()
         expect(page.frame_locator("iframe").locator(".notice")).to_contain_text("Fire: detected in 1 of 1")
         assert not errors and all(url.startswith((guarded, "data:")) for url in requests)
+
+
+def test_serve_says_at_the_start_that_no_watch_reports(tmp_path):
+    with Program.emberwatch("serve", "--port", 0, "--state", tmp_path / "mistyped") as server:
+        wait_for(lambda: "mistyped', which does not exist" in "".join(server.err))

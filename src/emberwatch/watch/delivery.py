@@ -1,144 +1,182 @@
 """Delivering events at least once. Each receiver has its own thread and queue, so a dead one delays nothing."""
 
-import json
+import hashlib
 import logging
-import sqlite3
+import math
 import threading
-from contextlib import closing
-from pathlib import Path
-from typing import Protocol
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 
-import httpx
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
+from emberwatch.watch.config import Config
+from emberwatch.watch.mqtt import MqttReceiver
+from emberwatch.watch.outbox import MessageQueue, Outbox, QueuedMessage
+from emberwatch.watch.receiver import DeliveryFault, Receiver, UndeliveredError
+from emberwatch.watch.webhook import WebhookReceiver
 
-from emberwatch.core.http import TIMEOUT_S, http_client, why_failed
-from emberwatch.watch.config import Config, Mqtt, Webhook
-from emberwatch.watch.store import Store
-
-_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 15.0
+MAX_REFUSALS = 3
+GIVE_UP_AFTER_S = 86400.0
+_TAKEN_LATELY_S = 3600.0
+_POLL_S = 0.2
+_LAST_CHANCE_S = 5.0
+_FIRST_WAIT_S = 0.5
+_LONGEST_WAIT_S = 15.0
 _log = logging.getLogger(__name__)
 
 
-class UndeliveredError(Exception):
-    """If `refused`, the receiver is up but does not take this message, and may still take the next."""
-
-    def __init__(self, reason: str, *, refused: bool = False) -> None:
-        super().__init__(reason)
-        self.refused = refused
-
-
-class Receiver(Protocol):
-    """Something that takes events."""
-
-    def send(self, record: str) -> None:
-        """Return once the receiver has confirmed the JSON record, or raise `UndeliveredError`."""
-
-    def close(self) -> None:
-        """Let go of the connection."""
+def receivers_of(config: Config, *, announce: bool = True) -> dict[str, Receiver]:
+    """The receivers, by names that give their place in the file. Without `announce`, no status is published."""
+    receivers: dict[str, Receiver] = {}
+    for place, webhook in enumerate(config.webhook, 1):
+        receivers[f"webhook {place}"] = WebhookReceiver(webhook)
+    if config.mqtt:
+        receivers["mqtt"] = MqttReceiver(config.mqtt, announce=announce)
+    return receivers
 
 
-class _WebhookReceiver:
-    def __init__(self, settings: Webhook) -> None:
-        self._address, self._client = settings.url, http_client()
-        if settings.token:
-            self._client.headers["Authorization"] = f"Bearer {settings.token.strip()}"
-        elif settings.url.user:
-            self._client.auth = httpx.BasicAuth(settings.url.user, settings.url.password)
-
-    def send(self, record: str) -> None:
-        headers = {"Content-Type": "application/json", "Idempotency-Key": json.loads(record)["id"]}
-        try:
-            with self._client.stream("POST", self._address.url(), content=record, headers=headers) as response:
-                status = response.status_code
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise UndeliveredError(why_failed(error)) from None
-        if not response.is_success:
-            raise UndeliveredError(f"it answered with HTTP status {status}", refused=status in (400, 413, 422, 500))
-
-    def close(self) -> None:
-        self._client.close()
+def receiver_keys(config: Config) -> dict[str, str]:
+    """The key of each receiver's queue, by its name. A key follows the address, and not the place in the file."""
+    keys = {}
+    uses = Counter(webhook.url.url() for webhook in config.webhook)
+    repeats = Counter[str]()
+    for place, webhook in enumerate(config.webhook, 1):
+        identity = webhook.url.url()
+        if uses[identity] > 1:  # Only then does a login tell receivers apart; otherwise it may change freely.
+            identity = f"{webhook.url.url(with_login=True)} {webhook.token}"
+        repeats[identity] += 1
+        keys[f"webhook {place}"] = f"webhook:{_fingerprint(identity)}:{repeats[identity]}"
+    if config.mqtt:
+        keys["mqtt"] = "mqtt"
+    return keys
 
 
-class _MqttReceiver:
-    """`TOPIC/status` is retained, and the broker itself sets it to `offline` if the watch dies."""
-
-    def __init__(self, settings: Mqtt) -> None:
-        self._settings = settings
-        self._client: Client | None = None
-
-    def send(self, record: str) -> None:
-        try:
-            self._client = self._client or self._connect()
-            self._publish(json.loads(record)["event"], record)
-        except (OSError, RuntimeError, ValueError) as error:
-            self.close()
-            reason = why_failed(error) if isinstance(error, OSError) else "it refused the login, or hung up"
-            raise UndeliveredError(reason) from None
-
-    def _connect(self) -> Client:
-        address, client = self._settings.url, Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
-        if address.user:
-            client.username_pw_set(address.user, address.password)
-        if secure := address.scheme == "mqtts":
-            client.tls_set()
-        client.will_set(status := f"{self._settings.topic}/status", "offline", qos=1, retain=True)
-        client.connect(address.host.strip("[]"), address.port or (8883 if secure else 1883), keepalive=30)
-        client.loop_start()
-        client.publish(status, "online", qos=1, retain=True)
-        return client
-
-    def _publish(self, topic: str, payload: str) -> None:
-        assert self._client is not None
-        message = self._client.publish(f"{self._settings.topic}/{topic}", payload, qos=1)
-        message.wait_for_publish(TIMEOUT_S)
-        if not message.is_published():
-            raise RuntimeError
-
-    def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            client.publish(f"{self._settings.topic}/status", "offline", retain=True)
-            client.disconnect()
-            client.loop_stop()
+def _fingerprint(secret: str) -> str:
+    """A path can be a password. This hash is slow, and so short that very many secrets share it."""
+    return hashlib.pbkdf2_hmac("sha256", secret.encode(errors="replace"), b"emberwatch queue", 100_000, 4).hex()
 
 
-def receivers_of(config: Config) -> dict[str, Receiver]:
-    """Receivers are named by their place in the file, so messages still wait for one whose address is corrected."""
-    found: dict[str, Receiver] = {f"webhook {n}": _WebhookReceiver(one) for n, one in enumerate(config.webhook, 1)}
-    return found | ({"mqtt": _MqttReceiver(config.mqtt)} if config.mqtt else {})
+class Courier:
+    """Takes one queue's messages to its receiver, and decides when to try again and when to give up."""
 
+    def __init__(self, queue: MessageQueue, receiver: Receiver, clock: Callable[[], float] = time.monotonic) -> None:
+        self._queue = queue
+        self._receiver = receiver
+        self._clock = clock
+        self._stopping = threading.Event()
+        self._ends_at = math.inf
+        self._outages = 0
+        self._down_until = -math.inf
+        self._asked_to_wait_until = -math.inf
+        self._taken_at = -math.inf
+        self._told: set[str] = set()
+        self._has_refused_heartbeats = False
 
-def deliver(folder: Path, name: str, receiver: Receiver, stop: threading.Event) -> None:
-    """Empty a receiver's queue again and again, and once more after `stop`."""
-    wait_s, trouble, stopping = _FIRST_WAIT_S, None, False
-    with closing(Store(folder)) as store, closing(receiver):
-        while True:
-            before = trouble
+    def run(self) -> None:
+        """Empty the queue again and again, and once more after `stop`."""
+        with closing(self._receiver):
+            while not self._stopping.wait(_POLL_S):
+                self.send_due()
+            if len(self._queue):
+                self._down_until = -math.inf
+                self.send_due()
+
+    def stop(self) -> None:
+        """Make `run` end. It starts no request after a few more seconds."""
+        self._ends_at = self._clock() + _LAST_CHANCE_S
+        self._stopping.set()
+
+    def send_due(self) -> None:
+        """Send every message that may go now."""
+        while max(self._down_until, self._asked_to_wait_until) <= self._clock() < self._ends_at:
+            message = self._queue.next_due(self._clock())
             try:
-                trouble = _send_waiting(store, name, receiver)
-            except sqlite3.OperationalError as error:
-                trouble = UndeliveredError(f"the state cannot be used ({error})")
-            if trouble and not before:
-                _log.warning("Messages for %s are kept, to be sent later: %s", name, trouble)
-            elif before and not trouble:
-                _log.info("Messages reach %s again", name)
-            if stopping:
-                return
-            # A refused message must not slow the alerts behind it.
-            wait_s = min(2 * wait_s, _LONGEST_WAIT_S / (5 if trouble.refused else 1)) if trouble else _FIRST_WAIT_S / 2
-            stopping = stop.wait(wait_s)
-
-
-def _send_waiting(store: Store, name: str, receiver: Receiver) -> UndeliveredError | None:
-    number, trouble = 0, None
-    while messages := store.waiting(name, number):
-        for number, record in messages:
-            try:
-                receiver.send(record)
-                store.delivered(number)
+                if not message:
+                    self._receiver.keep_alive()
+                    return
+                self._receiver.send(message.record)
             except UndeliveredError as error:
-                trouble = error
-                if not error.refused:
-                    return trouble
-    return trouble
+                self._note_failure(message, error)
+            except Exception as error:  # Whatever a receiver's library raises, the queue must go on.
+                self._note_failure(message, UndeliveredError(f"it failed ({type(error).__name__})"))
+            else:
+                self._note_success(message)
+
+    def _note_success(self, message: QueuedMessage) -> None:
+        self._queue.remove(message)
+        self._outages = 0
+        self._taken_at = self._clock()
+        if self._told and not len(self._queue):
+            self._told.clear()
+            _log.info("Messages reach %s again", self._queue.name)
+
+    def _note_failure(self, message: QueuedMessage | None, error: UndeliveredError) -> None:
+        now = self._clock()
+        self._asked_to_wait_until = now + error.wait_s
+        if message is None or error.fault is DeliveryFault.DOWN:
+            self._outages += 1
+            self._down_until = now + _backoff_s(self._outages)
+            self._tell_kept(error)
+            return
+        self._outages = 0
+        message.failures += 1
+        message.first_failed_at = min(message.first_failed_at, now)
+        message.retry_at = now + _backoff_s(message.failures)
+        if error.fault is DeliveryFault.REFUSED:
+            message.refusals += 1
+        if message.is_heartbeat and message.refusals:
+            self._drop_heartbeat(message, error)
+        elif self._is_hopeless(message, now):
+            self._give_up(message, error)
+        else:
+            self._tell_kept(error)
+
+    def _is_hopeless(self, message: QueuedMessage, now: float) -> bool:
+        """A receiver that fails on everything is down, however long that lasts, and loses nothing."""
+        takes_others = now - self._taken_at < _TAKEN_LATELY_S
+        has_failed_long = now - message.first_failed_at >= GIVE_UP_AFTER_S
+        return message.refusals >= MAX_REFUSALS or (takes_others and has_failed_long)
+
+    def _give_up(self, message: QueuedMessage, error: UndeliveredError) -> None:
+        self._queue.give_up(message, str(error))
+        _log.error(
+            "Gave up sending %s the %r message %s of %r: %s",
+            self._queue.name,
+            message.event,
+            message.id,
+            message.camera,
+            error,
+        )
+
+    def _drop_heartbeat(self, message: QueuedMessage, error: UndeliveredError) -> None:
+        self._queue.remove(message)
+        if not self._has_refused_heartbeats:
+            _log.warning("Heartbeats do not reach %s: %s", self._queue.name, error)
+        self._has_refused_heartbeats = True
+
+    def _tell_kept(self, error: UndeliveredError) -> None:
+        if str(error) not in self._told:
+            self._told.add(str(error))
+            _log.warning("Messages for %s are kept, to be sent later: %s", self._queue.name, error)
+
+
+def _backoff_s(failures: int) -> float:
+    doublings = min(failures - 1, 10)
+    return min(_FIRST_WAIT_S * 2**doublings, _LONGEST_WAIT_S)
+
+
+@contextmanager
+def delivering(outbox: Outbox, receivers: Mapping[str, Receiver]) -> Iterator[None]:
+    """Deliver in the background. On leaving, each receiver gets a last few seconds for what still waits."""
+    couriers = [Courier(outbox.queues[name], receiver) for name, receiver in receivers.items()]
+    threads = [threading.Thread(target=courier.run, name="courier", daemon=True) for courier in couriers]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        for courier in couriers:
+            courier.stop()
+        deadline = time.monotonic() + _LAST_CHANCE_S
+        for thread in threads:
+            thread.join(max(deadline - time.monotonic(), 0))

@@ -1,33 +1,26 @@
-"""Starting a watch, and checking one before it starts."""
+"""Starting a watch."""
 
-import json
 import logging
 import os
-import sqlite3
 import tempfile
 import threading
-import time
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from emberwatch.core.errors import EmberwatchError, MediaError
-from emberwatch.core.http import TIMEOUT_S
+from emberwatch.core.errors import EmberwatchError
 from emberwatch.core.results import Failure
 from emberwatch.core.text import counted
 from emberwatch.media.files import PathLike, listed
-from emberwatch.models.model import Model, load_fire_model
+from emberwatch.models.model import load_fire_model
 from emberwatch.watch.camera import WatchedCamera
-from emberwatch.watch.captures import Capture
-from emberwatch.watch.config import DEFAULT_STATE, CameraSettings, Config, load_config
-from emberwatch.watch.delivery import UndeliveredError, deliver, receivers_of
-from emberwatch.watch.events import Event, trial_alert
-from emberwatch.watch.frames import look_at
+from emberwatch.watch.check import check
+from emberwatch.watch.config import DEFAULT_STATE, Config, load_config
+from emberwatch.watch.delivery import delivering, receiver_keys, receivers_of
+from emberwatch.watch.events import Event
 from emberwatch.watch.live import watch_live
 from emberwatch.watch.replay import Score, replay
-from emberwatch.watch.review import Review
-from emberwatch.watch.sources import captures_of
+from emberwatch.watch.watch_store import WatchStore
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +29,10 @@ class Watch:
     """Iterate over it for the events. Afterwards it has the `failures` and, from a replay, the `scores`."""
 
     def __init__(self, config: Config, state: Path | None, *, replayed: bool) -> None:
-        self._config, self._state, self._replayed, self._stop = config, state, replayed, threading.Event()
+        self._config = config
+        self._state = state
+        self._replayed = replayed
+        self._stop = threading.Event()
         self._models = {path: load_fire_model(path, "watch") for path in {camera.model for camera in config.camera}}
         self.failures: list[Failure] = []
         self.scores = [Score(camera.name, camera.fire_from_s) for camera in config.camera] if replayed else []
@@ -45,39 +41,39 @@ class Watch:
         """End a live watch. Any thread may call this."""
         self._stop.set()
 
-    def __iter__(self) -> Generator[Event]:
-        config, receivers = self._config, {} if self._replayed else receivers_of(self._config)
-        with ExitStack() as stack:
-            folder = self._state or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            store = stack.enter_context(closing(Review(folder, list(receivers), config.max_evidence_mb)))
-            stack.enter_context(closing(_lock(folder)))
-            store.keep_only([camera.name for camera in config.camera])
-            cameras = [WatchedCamera(camera, self._models[camera.model], store) for camera in config.camera]
-            if self._replayed:
-                yield from replay(cameras, store, config.heartbeat_s, self.scores, self.failures)
-                return
-            done = threading.Event()
-            for name, receiver in receivers.items():
-                courier = threading.Thread(target=deliver, args=(folder, name, receiver, done), daemon=True)
-                courier.start()
-                stack.callback(courier.join, TIMEOUT_S)
-            stack.callback(done.set)
-            stack.callback(self.stop)
-            _log.info("Watching %s. The state is in %r", counted(len(cameras), "camera"), str(folder))
-            yield from watch_live(cameras, store, config.heartbeat_s, self._stop, self.failures)
-
     def check(self) -> Iterator[tuple[str, bool, str]]:
         """Fetch a frame from each camera and send each receiver a test event: its name, whether it works, and how."""
-        with ThreadPoolExecutor(16) as pool:
-            yield from pool.map(lambda camera: _check(camera, self._models[camera.model]), self._config.camera)
-        test = trial_alert(self._config.camera[0].name, time.time())
-        for name, receiver in receivers_of(self._config).items():
-            try:
-                with closing(receiver):
-                    receiver.send(json.dumps(test.to_record()))
-                yield name, True, "it took a test alert"
-            except UndeliveredError as error:
-                yield name, False, str(error)
+        return check(self._config, self._models)
+
+    def __iter__(self) -> Generator[Event]:
+        with ExitStack() as stack:
+            folder = self._state or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            if self._replayed:
+                yield from self._replay(folder)
+            else:
+                yield from self._watch_live(folder)
+
+    def _replay(self, folder: Path) -> Iterator[Event]:
+        config = self._config
+        with closing(WatchStore(folder, max_evidence_mb=config.max_evidence_mb)) as store:
+            yield from replay(self._cameras(store), store, config.heartbeat_s, self.scores, self.failures)
+        if store.trouble and self._state:
+            self.failures.append(Failure(str(folder), f"the state is not stored: {store.trouble.value}"))
+
+    def _watch_live(self, folder: Path) -> Iterator[Event]:
+        config = self._config
+        with closing(WatchStore(folder, receiver_keys(config), max_evidence_mb=config.max_evidence_mb)) as store:
+            cameras = self._cameras(store)
+            with delivering(store.outbox, receivers_of(config)):
+                _log.info("Watching %s. The state is in %r", counted(len(cameras), "camera"), str(folder))
+                try:
+                    yield from watch_live(cameras, store, config.heartbeat_s, self._stop, self.failures)
+                finally:
+                    self.stop()
+
+    def _cameras(self, store: WatchStore) -> list[WatchedCamera]:
+        store.keep_only([camera.name for camera in self._config.camera])
+        return [WatchedCamera(camera, self._models[camera.model], store) for camera in self._config.camera]
 
 
 def watch(
@@ -91,40 +87,47 @@ def watch(
     detail: int | str | None = None,
     fire_from_s: float | None = None,
 ) -> Watch:
-    """Watch the `sources` and the cameras of a `config` file, whose own settings come before those given here.
+    """Watch cameras, and report incidents and blindness.
 
-    A replay sends nothing to any receiver, and keeps its state only where `state` is given.
+    A camera's own settings in `config` come before `model`, `every_s`, `detail` and `fire_from_s`.
+
+    Args:
+        sources: Cameras' addresses, folders, pictures or videos, watched beside the cameras of `config`.
+        config: A TOML file of cameras and receivers.
+        model: A model's folder. By default, the bundled one.
+        replay: Run recorded footage at full speed, on its own clock. Nothing is sent to any receiver.
+        state: The folder for incidents, evidence and waiting messages. By default it is that of `config`, or
+            `emberwatch-state`. A replay keeps a state only if this is given.
+        every_s: Seconds between looks. By default, 1 for video and 5 for snapshots.
+        detail: How finely to look, as for `scan`.
+        fire_from_s: For a replay's scores, the second at which the fire starts; `math.inf` if there is none.
+
+    Returns:
+        A watch, which starts when it is iterated over, and yields events until its `stop` is called or its footage
+        ends. Afterwards it has the `failures` and, from a replay, the `scores`.
+
+    Raises:
+        EmberwatchError: If the settings or the model cannot be used. Iterating raises it if another watch is using
+            the state, or a newer Emberwatch wrote it. No other trouble with the state ends a watch.
+
+    Example:
+        >>> job = emberwatch.watch("flight.mp4", replay=True, fire_from_s=0)
+        >>> for event in job:
+        ...     print(event.to_record())
+        >>> print(job.scores[0].to_record())
     """
-    defaults = {"model": model and os.path.abspath(model), "every_s": every_s, "detail": detail}
-    settings = load_config(Path(config) if config else None, listed(sources), fire_from_s=fire_from_s, **defaults)
-    if replay and (live := [camera.name for camera in settings.camera if not isinstance(camera.source, Path)]):
-        raise EmberwatchError(f"a replay takes files and folders, and {live[0]!r} is a live camera")
-    return Watch(
-        settings, Path(state) if state else None if replay else settings.state or DEFAULT_STATE, replayed=replay
+    settings = load_config(
+        Path(config) if config else None,
+        listed(sources),
+        model=os.path.abspath(model) if model else None,
+        every_s=every_s,
+        detail=detail,
+        fire_from_s=fire_from_s,
     )
-
-
-def _lock(folder: Path) -> sqlite3.Connection:
-    """Two watches on one state would open each incident twice. The system frees this lock if the process dies."""
-    lock = sqlite3.connect(folder / "watch.lock", timeout=0, isolation_level=None, check_same_thread=False)
-    try:
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError:
-        raise EmberwatchError(f"another watch is using {folder}; give this one its own --state") from None
-    return lock
-
-
-def _check(camera: CameraSettings, model: Model) -> tuple[str, bool, str]:
-    patience = threading.Timer(2 * TIMEOUT_S, (stop := threading.Event()).set)
-    patience.start()
-    try:
-        capture: Capture | None = next(captures_of(camera.source, camera.every_s, stop), None)
-    except MediaError as error:
-        return camera.name, False, str(error)
-    finally:
-        patience.cancel()
-    look = look_at(capture, model, camera.detail) if capture else Failure("", "no frame has come")
-    if isinstance(look, Failure):
-        return camera.name, False, look.error
-    result = look.result
-    return camera.name, not result.cannot_see, f"{result.width}×{result.height}, {result.cannot_see or result.verdict}"
+    for camera in settings.camera:
+        if replay and not isinstance(camera.source, Path):
+            raise EmberwatchError(f"a replay takes files and folders, and {camera.name!r} is a live camera")
+    folder = Path(state) if state else None
+    if not replay:
+        folder = folder or settings.state or DEFAULT_STATE
+    return Watch(settings, folder, replayed=replay)

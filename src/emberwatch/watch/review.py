@@ -1,126 +1,164 @@
-"""Reading the state as an operator sees it, and writing the operator's marks and zones."""
+"""Reading the state as an operator sees it, and writing the operator's marks."""
 
 import json
+import sqlite3
 import time
-from collections.abc import Sequence
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, cast
 
-import numpy as np
-
-from emberwatch.core.boxes import Shares
-from emberwatch.core.errors import MediaError
-from emberwatch.core.labels import AT_RISK, FIRE
-from emberwatch.core.spreadsheet import csv_line
-from emberwatch.data.manifest import CORNERS
-from emberwatch.media.pictures import opened
+from emberwatch.watch.database import open_for_review
 from emberwatch.watch.events import iso
+from emberwatch.watch.outbox import QueuedMessage
+from emberwatch.watch.retention import write_corrections
 from emberwatch.watch.store import Store
+from emberwatch.watch.summaries import (
+    CameraSummary,
+    GivenUpAlert,
+    IncidentHistory,
+    IncidentSummary,
+    Mark,
+    StoredEvent,
+    ViewSummary,
+)
+from emberwatch.watch.trouble import flagged_trouble, is_fresh
 
-Mark = Literal["fire", "other_smoke", "false_alarm"]
-CORRECTIONS = "corrections.csv"
-STALE_AFTER_S = 20.0
+_BUSY_TIMEOUT_S = 5.0
 _INCIDENTS = """
 SELECT id, camera, opened, closed, track, mark,
     (SELECT id FROM events WHERE incident = incidents.id AND bytes AND regions != '[]' ORDER BY rowid DESC LIMIT 1)
 FROM incidents
 """
+_RECEIVER_NAME = "COALESCE(CASE WHEN removed THEN 'former ' || name ELSE name END, receiver)"
 
 
 class Review(Store):
     """A store, as the console uses it."""
 
-    def cameras(self) -> list[dict[str, Any]]:
+    def cameras(self) -> list[CameraSummary]:
         """Each camera's status. One that no running watch has stored lately is `unwatched`, whatever it last saw."""
-        found = []
-        for name, status, saved in self.db.execute("SELECT * FROM cameras ORDER BY name").fetchall():
-            camera, zones = json.loads(status), self.zones(name)
-            fixed, seen = camera.pop("fixed_zones"), camera.pop("frame_time")
-            if abs(time.time() - saved) > STALE_AFTER_S:
-                camera |= {"status": "unwatched", "reason": "no running watch reports on this camera"}
-            views = [
-                {
-                    "view": view,
-                    "zones": zones.get(view, []),
-                    "fixed_zones": [z["box"] for z in fixed if z["view"] == view],
-                }
-                for (view,) in self.db.execute("SELECT view FROM views WHERE camera = ? ORDER BY view", (name,))
-            ]
-            found.append({"name": name, **camera, "last_frame": iso(seen) if seen else None, "views": views})
-        return found
+        rows = self.db.execute("SELECT name, status, saved FROM cameras ORDER BY name").fetchall()
+        return [self._camera(name, json.loads(status), saved) for name, status, saved in rows]
+
+    def _camera(self, name: str, status: dict[str, Any], saved: float) -> CameraSummary:
+        fixed_zones = status.pop("fixed_zones")
+        frame_time = status.pop("frame_time")
+        starting_since = status.pop("starting_since", saved)
+        if not is_fresh(saved):
+            status["status"] = "unwatched"
+            status["reason"] = "no running watch reports on this camera"
+            if flagged_trouble(self.folder):
+                status["reason"] = "the watch is running, but cannot store what this camera sees"
+        elif status["status"] == "starting":
+            status["starting_for_s"] = round(saved - starting_since, 1)
+        status["last_frame"] = iso(frame_time) if frame_time else None
+        return cast(CameraSummary, {"name": name, **status, "views": self._views(name, fixed_zones)})
+
+    def _views(self, camera: str, fixed_zones: list[dict[str, Any]]) -> list[ViewSummary]:
+        drawn = self.zones(camera)
+        views = []
+        for (view,) in self.db.execute("SELECT view FROM views WHERE camera = ? ORDER BY view", (camera,)):
+            fixed = [zone["box"] for zone in fixed_zones if zone["view"] == view]
+            views.append(ViewSummary(view=view, zones=drawn.get(view, []), fixed_zones=fixed))
+        return views
 
     def camera_picture(self, camera: str, view: int | None = None) -> bytes | None:
         """The JPEG of a camera's latest frame, or of one of its views."""
-        table = "previews WHERE ? IS NULL" if view is None else "views WHERE view = ?"
-        row = self.db.execute(f"SELECT picture FROM {table} AND camera = ?", (view, camera)).fetchone()
+        if view is None:
+            found = self.db.execute("SELECT picture FROM previews WHERE camera = ?", (camera,))
+        else:
+            found = self.db.execute("SELECT picture FROM views WHERE camera = ? AND view = ?", (camera, view))
+        row = found.fetchone()
         return row[0] if row else None
 
-    def set_zones(self, camera: str, view: int, boxes: Sequence[Shares]) -> None:
-        """Replace a view's drawn zones. A running watch uses them from its next frame."""
-        self.db.execute("INSERT OR REPLACE INTO zones VALUES (?, ?, ?)", (camera, view, json.dumps(boxes)))
-
-    def incidents(self, limit: int = 100, offset: int = 0) -> list[dict[str, Any]]:
+    def incidents(self, limit: int = 100, offset: int = 0) -> list[IncidentSummary]:
         """The open ones, and then the closed, newest first."""
         query = f"{_INCIDENTS} ORDER BY closed IS NOT NULL, opened DESC LIMIT ? OFFSET ?"
         return [_summary(*row) for row in self.db.execute(query, (limit, offset))]
 
-    def incident(self, incident_id: str) -> dict[str, Any] | None:
+    def incident(self, incident_id: str) -> IncidentHistory | None:
         """One incident, with its events and the regions in their pictures."""
         row = self.db.execute(f"{_INCIDENTS} WHERE id = ?", (incident_id,)).fetchone()
-        rows = self.db.execute(
-            "SELECT record, regions, bytes FROM events WHERE incident = ? ORDER BY rowid", (incident_id,)
-        )
-        events = [
-            json.loads(record) | {"regions": json.loads(boxes), "has_picture": bool(size)}
-            for record, boxes, size in rows
-        ]
-        return _summary(*row) | {"events": events} if row else None
+        if not row:
+            return None
+        events: list[StoredEvent] = []
+        query = "SELECT record, regions, bytes FROM events WHERE incident = ? ORDER BY rowid"
+        for record, regions, size in self.db.execute(query, (incident_id,)):
+            events.append(json.loads(record) | {"regions": json.loads(regions), "has_picture": bool(size)})
+        return {**_summary(*row), "events": events}
 
     def mark(self, incident_id: str, mark: Mark | None) -> None:
         """Mark an incident's pictures so far; those still to come may show something else."""
         with self.transaction():
             self.db.execute("UPDATE incidents SET mark = ? WHERE id = ?", (mark, incident_id))
             self.db.execute("UPDATE events SET mark = ? WHERE incident = ?", (mark, incident_id))
-            self.write_corrections()
-
-    def write_corrections(self) -> None:
-        """Write the marks for `adapt --labels`. Only a false alarm is a negative: other smoke is still smoke."""
-        lines = [csv_line(("path", FIRE, *CORNERS))]
-        for event_id, regions, mark in self.db.execute(
-            "SELECT id, regions, mark FROM events WHERE mark > '' AND bytes"
-        ):
-            try:
-                with opened(path := self.picture_path(event_id)) as image:
-                    size = np.tile(image.size, 2)
-            except MediaError:
-                continue
-            cells = (path.relative_to(self.folder).as_posix(), int(mark != "false_alarm"))
-            boxes = [region["box"] for region in json.loads(regions) if region["label"] not in AT_RISK]
-            lines += [csv_line((*cells, *np.rint(box * size).astype(int).tolist())) for box in boxes]
-        (draft := self.folder / f".{CORRECTIONS}").write_text("".join(lines), encoding="utf-8")
-        draft.replace(self.folder / CORRECTIONS)
+            write_corrections(self.db, self.folder)
 
     def undelivered(self) -> dict[str, int]:
-        """How many alerts wait for each receiver."""
-        return dict(self.db.execute("SELECT receiver, COUNT(*) FROM outbox WHERE heartbeat_of IS NULL GROUP BY 1"))
+        """How many alerts wait for each receiver, by its name."""
+        return self._count_by_receiver("outbox", "heartbeat_of IS NULL")
 
-    def prune(self) -> None:
-        """As for any store, and the corrections then name no picture that is gone."""
-        super().prune()
-        if (self.folder / CORRECTIONS).exists():
-            with self.transaction():
-                self.write_corrections()
+    def given_up_lately(self) -> dict[str, int]:
+        """How many alerts were given up in the last day, for each receiver."""
+        return self._count_by_receiver("given_up", "time > ?", time.time() - 86400)
+
+    def given_up(self, limit: int = 100, offset: int = 0) -> list[GivenUpAlert]:
+        """The alerts that were given up, newest first."""
+        query = (
+            f"SELECT {_RECEIVER_NAME}, record, reason, time FROM given_up LEFT JOIN receivers ON key = receiver "
+            "ORDER BY given_up.rowid DESC LIMIT ? OFFSET ?"
+        )
+        return [_given_up(*row) for row in self.db.execute(query, (limit, offset))]
+
+    def _count_by_receiver(self, table: str, condition: str, *values: object) -> dict[str, int]:
+        query = (
+            f"SELECT {_RECEIVER_NAME}, COUNT(*) FROM {table} LEFT JOIN receivers ON key = receiver "
+            f"WHERE {condition} GROUP BY 1"
+        )
+        return dict(self.db.execute(query, values))
+
+
+class ServedReview(Review):
+    """A review that creates nothing: a folder that no watch has used reads as empty."""
+
+    @cached_property
+    def db(self) -> sqlite3.Connection:
+        """The connection, which gives up on a lock sooner than a browser gives up on a request."""
+        return open_for_review(self.folder, timeout_s=_BUSY_TIMEOUT_S)
 
 
 def _summary(
     incident_id: str,
     camera: str,
-    opened_at: float,
+    opened: float,
     closed: float | None,
     track: str,
-    mark: str | None,
+    mark: Mark | None,
     picture: str | None,
-) -> dict[str, Any]:
+) -> IncidentSummary:
     fields = json.loads(track)
-    times = {"opened": iso(opened_at), "last_seen": iso(fields["last_seen"]), "closed": iso(closed) if closed else None}
-    found = {name: fields[name] for name in ("labels", "score", "priority", "view")}
-    return {"id": incident_id, "camera": camera, **times, **found, "mark": mark, "picture": picture}
+    return IncidentSummary(
+        id=incident_id,
+        camera=camera,
+        opened=iso(opened),
+        last_seen=iso(fields["last_seen"]),
+        closed=iso(closed) if closed else None,
+        labels=fields["labels"],
+        score=fields["score"],
+        priority=fields["priority"],
+        view=fields["view"],
+        mark=mark,
+        picture=picture,
+    )
+
+
+def _given_up(receiver: str, record: str, reason: str, given_up: float) -> GivenUpAlert:
+    message = QueuedMessage.of(record)
+    return GivenUpAlert(
+        receiver=receiver,
+        event=message.event,
+        camera=message.camera,
+        id=message.id,
+        incident=message.incident,
+        reason=reason,
+        given_up=iso(given_up),
+    )

@@ -1,43 +1,26 @@
-"""The state folder: incidents, undelivered messages and cameras in SQLite, and evidence pictures as files."""
+"""What a watch keeps in its state folder: incidents, cameras and views in SQLite, and evidence pictures as files."""
 
 import json
 import logging
+import math
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from emberwatch.core.boxes import Shares
-from emberwatch.core.errors import EmberwatchError
-from emberwatch.media.files import OUTPUT_MARKER
+from emberwatch.watch.database import open_database, write_transaction
 from emberwatch.watch.events import Event
+from emberwatch.watch.retention import picture_path, prune
+from emberwatch.watch.trouble import StateTrouble, trouble_of
+from emberwatch.watch.writer import StateWrite, WriteRank
 
-SCHEMA_VERSION = 1
-DATABASE, PICTURES = "state.sqlite", "evidence"
-MAX_ROWS = 100_000
-"""Of closed incidents, of their events, and of undelivered messages."""
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS cameras (name TEXT PRIMARY KEY, status TEXT NOT NULL, saved REAL NOT NULL);
-CREATE TABLE IF NOT EXISTS previews (camera TEXT PRIMARY KEY, picture BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS views (
-    camera TEXT, view INTEGER, looks INTEGER, outlines BLOB, picture BLOB, PRIMARY KEY (camera, view));
-CREATE TABLE IF NOT EXISTS zones (camera TEXT, view INTEGER, boxes TEXT NOT NULL, PRIMARY KEY (camera, view));
-CREATE TABLE IF NOT EXISTS incidents (
-    id TEXT PRIMARY KEY, camera TEXT NOT NULL, opened REAL NOT NULL, closed REAL, track TEXT NOT NULL, mark TEXT);
-CREATE TABLE IF NOT EXISTS events (
-    id TEXT PRIMARY KEY, incident TEXT NOT NULL REFERENCES incidents ON DELETE CASCADE,
-    record TEXT NOT NULL, regions TEXT NOT NULL, bytes INTEGER NOT NULL, mark TEXT);
-CREATE INDEX IF NOT EXISTS events_by_incident ON events (incident);
-CREATE TABLE IF NOT EXISTS outbox (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, receiver TEXT NOT NULL, record TEXT NOT NULL, heartbeat_of TEXT,
-    UNIQUE (receiver, heartbeat_of));
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
+Rows = list[Any]
+Parsed = TypeVar("Parsed")
 _log = logging.getLogger(__name__)
 
 
@@ -51,140 +34,149 @@ class Evidence:
 
 
 class Store:
-    """One connection, for one thread at a time. Events that are recorded wait for each of `receivers`."""
+    """A state folder, for one thread at a time.
 
-    def __init__(self, folder: Path, receivers: Sequence[str] = (), max_evidence_mb: float = float("inf")) -> None:
-        self.folder, self._receivers, self._max_bytes = folder, receivers, max_evidence_mb * 1e6
-        (folder / PICTURES).mkdir(parents=True, exist_ok=True)
-        try:
-            self.db = sqlite3.connect(folder / DATABASE, timeout=30, isolation_level=None, check_same_thread=False)
-            (version,) = self.db.execute("PRAGMA user_version").fetchone()
-            if version > SCHEMA_VERSION:
-                raise EmberwatchError(
-                    f"{folder} has state format {version}, and this Emberwatch reads {SCHEMA_VERSION}"
-                )
-            if not version:
-                self.db.execute("PRAGMA journal_mode = WAL")
-                self.db.executescript(_SCHEMA)
-                (folder / PICTURES / OUTPUT_MARKER).touch()
-            self.db.execute("PRAGMA foreign_keys = ON")
-        except sqlite3.DatabaseError as error:
-            raise EmberwatchError(f"cannot open {folder / DATABASE}: {error}") from error
+    Every method here goes through `_read` or `_write`. Those raise if the state cannot be used, and `WatchStore`
+    replaces them with ones that never do.
+    """
+
+    def __init__(self, folder: Path, *, max_evidence_mb: float = math.inf) -> None:
+        self.folder = folder
+        self._max_evidence_bytes = max_evidence_mb * 1e6
+        self._starting_since: dict[str, float] = {}
+
+    @cached_property
+    def db(self) -> sqlite3.Connection:
+        """The connection, which is opened at its first use."""
+        return open_database(self.folder, timeout_s=30)
 
     def close(self) -> None:
         """Close the connection."""
-        self.db.close()
+        if "db" in vars(self):
+            self.db.close()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All that is written inside is kept, or none of it."""
-        self.db.execute("BEGIN IMMEDIATE")
-        with self.db:
+        with write_transaction(self.db):
             yield
 
-    def picture_path(self, event_id: str) -> Path:
-        """Where an event's evidence picture lies, unless it has been pruned."""
-        return self.folder / PICTURES / f"{event_id}.jpg"
+    def _read(self, query: str, camera: str, parse: Callable[[Rows], Parsed]) -> Parsed:
+        return parse(self.db.execute(query, (camera,)).fetchall())
+
+    def _write(self, write: StateWrite) -> None:
+        write.apply(self.db)
 
     def record(self, events: Sequence[Event], evidence: Mapping[str, Evidence] = {}) -> None:
-        """Keep the events and queue them. A camera's heartbeat replaces its last one, if that still waits."""
+        """Keep the events that belong to incidents. `evidence` has those, by their ids."""
         for event in events:
-            record = json.dumps(event.to_record())
-            if shown := evidence.get(event.id):
-                self._record_incident(event, record, shown)
-            self.db.executemany(
-                "INSERT OR REPLACE INTO outbox (receiver, record, heartbeat_of) VALUES (?, ?, ?)",
-                [(name, record, event.camera if event.event == "heartbeat" else None) for name in self._receivers],
+            if event.id in evidence:
+                self._record_incident(event, evidence[event.id])
+
+    def _record_incident(self, event: Event, shown: Evidence) -> None:
+        path = picture_path(self.folder, event.id)
+        rank = WriteRank.OPENING_PICTURE if event.event == "opened" else WriteRank.PICTURE
+        self._write(StateWrite(path, partial(_save_picture, path, shown.picture), rank, len(shown.picture)))
+
+        closed = event.time if event.event == "closed" else None
+        incident_row = (shown.track["id"], event.camera, event.time, closed, json.dumps(shown.track))
+        event_row = (event.id, shown.track["id"], json.dumps(event.to_record()), json.dumps(shown.regions))
+
+        def insert(db: sqlite3.Connection) -> None:
+            db.execute(
+                "INSERT INTO incidents (id, camera, opened, closed, track) VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET closed = excluded.closed, track = excluded.track",
+                incident_row,
+            )
+            size = path.stat().st_size if path.exists() else 0
+            db.execute(
+                "INSERT OR IGNORE INTO events (id, incident, record, regions, bytes) VALUES (?, ?, ?, ?, ?)",
+                (*event_row, size),
             )
 
-    def _record_incident(self, event: Event, record: str, shown: Evidence) -> None:
-        size, incident = len(shown.picture), shown.track["id"]
-        try:
-            self.picture_path(event.id).write_bytes(shown.picture)
-        except OSError as error:  # The alert matters more than its picture.
-            size = 0
-            _log.error("Cannot save an evidence picture: %s", error.strerror)
-        self.db.execute(
-            "INSERT INTO incidents VALUES (?, ?, ?, ?, ?, NULL) "
-            "ON CONFLICT (id) DO UPDATE SET closed = excluded.closed, track = excluded.track",
-            (
-                incident,
-                event.camera,
-                event.time,
-                event.time if event.event == "closed" else None,
-                json.dumps(shown.track),
-            ),
-        )
-        row = (event.id, incident, record, json.dumps(shown.regions), size)
-        self.db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, NULL)", row)
+        self._write(StateWrite(("event", event.id), insert))
 
     def prune(self) -> None:
-        """Keep within the bounds. Pictures go first if closed and unmarked, last if they opened an incident."""
+        """Keep the folder within its bounds."""
         with self.transaction():
-            (excess,) = self.db.execute("SELECT TOTAL(bytes) - ? FROM events", (self._max_bytes,)).fetchone()
-            for event_id, size in self.db.execute(
-                "SELECT e.id, bytes FROM events e JOIN incidents i ON i.id = incident WHERE bytes AND ? "
-                "ORDER BY e.mark IS NOT NULL, closed IS NULL, json_extract(record, '$.event') = 'opened', e.rowid",
-                (excess > 0,),
-            ).fetchall():
-                if excess > 0:
-                    self.db.execute("UPDATE events SET bytes = 0 WHERE id = ?", (event_id,))
-                    excess -= size
-            for table, spare in (("incidents", "closed IS NOT NULL"), ("events", "NOT bytes"), ("outbox", "1")):
-                oldest = f"SELECT rowid FROM {table} WHERE {spare} ORDER BY rowid DESC LIMIT -1 OFFSET {MAX_ROWS}"
-                if count := self.db.execute(f"DELETE FROM {table} WHERE rowid IN ({oldest})").rowcount:
-                    _log.warning("The %d oldest rows of %s were over the limit, and are deleted", count, table)
-            kept = {event_id for (event_id,) in self.db.execute("SELECT id FROM events WHERE bytes")}
-        for path in (self.folder / PICTURES).glob("[0-9a-f]" * 15 + ".jpg"):
-            if path.stem not in kept:
-                path.unlink(missing_ok=True)
-
-    def waiting(self, receiver: str, after: int = 0) -> list[tuple[int, str]]:
-        """The numbers and records of the next messages for a receiver, oldest first."""
-        query = "SELECT number, record FROM outbox WHERE receiver = ? AND number > ? ORDER BY number LIMIT 100"
-        return self.db.execute(query, (receiver, after)).fetchall()
-
-    def delivered(self, number: int) -> None:
-        """Take a message off the queue."""
-        self.db.execute("DELETE FROM outbox WHERE number = ?", (number,))
+            self._write(StateWrite("prune", partial(prune, folder=self.folder, max_bytes=self._max_evidence_bytes)))
 
     def open_tracks(self, camera: str) -> list[dict[str, Any]]:
         """A camera's open incidents."""
-        rows = self.db.execute("SELECT track FROM incidents WHERE camera = ? AND closed IS NULL", (camera,))
-        return [json.loads(track) for (track,) in rows]
+        query = "SELECT track FROM incidents WHERE camera = ? AND closed IS NULL"
+        return self._read(query, camera, lambda rows: [json.loads(track) for (track,) in rows])
 
     def camera_status(self, camera: str) -> dict[str, Any]:
         """What `save_camera` last stored."""
-        row = self.db.execute("SELECT status FROM cameras WHERE name = ?", (camera,)).fetchone()
-        return json.loads(row[0]) if row else {}
+        query = "SELECT status FROM cameras WHERE name = ?"
+        status = self._read(query, camera, lambda rows: json.loads(rows[0][0]) if rows else {})
+        # A watch that is restarted again and again, and never sees, must not count as just started each time.
+        if status.get("starting_since"):
+            self._starting_since.setdefault(camera, status["starting_since"])
+        return status
 
     def save_camera(self, camera: str, status: Mapping[str, Any]) -> None:
         """Store a camera's status, with the time, which tells the console that the watch is alive."""
-        self.db.execute("INSERT OR REPLACE INTO cameras VALUES (?, ?, ?)", (camera, json.dumps(status), time.time()))
+        now = time.time()
+        if status.get("status") == "starting":
+            status = {**status, "starting_since": self._starting_since.setdefault(camera, now)}
+        else:
+            self._starting_since.pop(camera, None)
+        statement = "INSERT OR REPLACE INTO cameras (name, status, saved) VALUES (?, ?, ?)"
+        self._write(StateWrite.of(("camera", camera), statement, camera, json.dumps(status), now))
 
     def keep_only(self, cameras: Sequence[str]) -> None:
         """Stop listing the cameras that are no longer watched. Their incidents, views and zones stay."""
-        self.db.execute(
-            "DELETE FROM cameras WHERE name NOT IN (SELECT value FROM json_each(?))", (json.dumps(cameras),)
-        )
+        statement = "DELETE FROM cameras WHERE name NOT IN (SELECT value FROM json_each(?))"
+        self._write(StateWrite.of("cameras", statement, json.dumps(cameras), rank=WriteRank.SETTING))
 
     def save_preview(self, camera: str, picture: bytes) -> None:
         """Store a camera's latest picture."""
-        self.db.execute("INSERT OR REPLACE INTO previews VALUES (?, ?)", (camera, picture))
+
+        def save(db: sqlite3.Connection) -> None:
+            db.execute("INSERT OR REPLACE INTO previews (camera, picture) VALUES (?, ?)", (camera, picture))
+
+        self._write(StateWrite(("preview", camera), save, WriteRank.PICTURE, len(picture)))
 
     def outlines(self, camera: str) -> list[tuple[int, bytes, int]]:
         """Each stored view's number, outlines and count of looks."""
-        return self.db.execute("SELECT view, outlines, looks FROM views WHERE camera = ?", (camera,)).fetchall()
+        return self._read("SELECT view, outlines, looks FROM views WHERE camera = ?", camera, list)
 
     def save_view(
         self, camera: str, view: int, outlines: bytes, looks: int, picture: bytes, known: Sequence[int]
     ) -> None:
         """Store a view, and forget those that are no longer `known`."""
-        self.db.execute("INSERT OR REPLACE INTO views VALUES (?, ?, ?, ?, ?)", (camera, view, looks, outlines, picture))
-        forget = "DELETE FROM views WHERE camera = ? AND view NOT IN (SELECT value FROM json_each(?))"
-        self.db.execute(forget, (camera, json.dumps(known)))
+
+        def save(db: sqlite3.Connection) -> None:
+            db.execute(
+                "INSERT OR REPLACE INTO views (camera, view, looks, outlines, picture) VALUES (?, ?, ?, ?, ?)",
+                (camera, view, looks, outlines, picture),
+            )
+            db.execute(
+                "DELETE FROM views WHERE camera = ? AND view NOT IN (SELECT value FROM json_each(?))",
+                (camera, json.dumps(known)),
+            )
+
+        self._write(StateWrite(("view", camera, view), save, WriteRank.PICTURE, len(outlines) + len(picture)))
 
     def zones(self, camera: str) -> dict[int, list[Shares]]:
         """The ignore zones that were drawn in the console, by view."""
-        rows = self.db.execute("SELECT view, boxes FROM zones WHERE camera = ? AND boxes != '[]'", (camera,))
-        return {view: json.loads(boxes) for view, boxes in rows}
+        query = "SELECT view, boxes FROM zones WHERE camera = ? AND boxes != '[]'"
+        return self._read(query, camera, lambda rows: {view: json.loads(boxes) for view, boxes in rows})
+
+    def set_zones(self, camera: str, view: int, boxes: Sequence[Shares]) -> None:
+        """Replace a view's drawn zones. A running watch uses them from its next frame."""
+        statement = "INSERT OR REPLACE INTO zones (camera, view, boxes) VALUES (?, ?, ?)"
+        self._write(StateWrite.of(("zones", camera, view), statement, camera, view, json.dumps(boxes)))
+
+
+def _save_picture(path: Path, picture: bytes, _: sqlite3.Connection) -> None:
+    """On a full disk the picture waits with all the rest. Any other failure costs only the picture."""
+    try:
+        if not path.exists() or path.stat().st_size != len(picture):
+            path.write_bytes(picture)
+    except OSError as error:
+        if trouble_of(error) is StateTrouble.FULL:
+            path.unlink(missing_ok=True)
+            raise
+        _log.error("Cannot save an evidence picture: %s", error.strerror)

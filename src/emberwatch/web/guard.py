@@ -40,20 +40,28 @@ class Guard:
     """Refuses other sites' pages, callers without the token, and bodies over the limit, before any is read."""
 
     def __init__(self, app: ASGIApp, token: str | None, max_upload_mb: int) -> None:
-        self._app, self._token, self._max_upload_mb = app, token, max_upload_mb
+        self._app = app
+        self._token = token
+        self._max_upload_mb = max_upload_mb
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Serve one request."""
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request, upload = Request(scope), scope["path"] in _UPLOAD_PATHS
-        left = self._max_upload_mb * 10**6 if upload else _SMALL_BODY_BYTES
-        too_large = HTTPException(413, f"the request is over the limit of {self._max_upload_mb if upload else 1} MB")
+        request = Request(scope)
+        if scope["path"] in _UPLOAD_PATHS:
+            limit_mb = self._max_upload_mb
+            left_bytes = limit_mb * 10**6
+        else:
+            limit_mb = 1
+            left_bytes = _SMALL_BODY_BYTES
+        too_large = HTTPException(413, f"the request is over the limit of {limit_mb} MB")
 
         async def counted() -> Message:
-            nonlocal left
-            left -= len((message := await receive()).get("body", b""))
-            if left < 0:
+            nonlocal left_bytes
+            message = await receive()
+            left_bytes -= len(message.get("body", b""))
+            if left_bytes < 0:
                 raise too_large
             return message
 
@@ -63,27 +71,35 @@ class Guard:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        refusal = self._refusal(request) or (
-            too_large if int(request.headers.get("content-length", 0)) > left else None
-        )
+        refusal = self._refusal(request)
+        if not refusal and int(request.headers.get("content-length", 0)) > left_bytes:
+            refusal = too_large
         app = JSONResponse({"detail": refusal.detail}, refusal.status_code) if refusal else self._app
         return await app(scope, counted, with_headers)
 
     def _refusal(self, request: Request) -> HTTPException | None:
-        headers, path = request.headers, request.scope["path"]
-        host, origin = headers.get("host", ""), headers.get("origin")
+        hostname = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
         # Another site can point its own name at this machine, and its pages would then count as ours.
-        if not self._token and not is_loopback(urlsplit(f"//{host}").hostname or ""):
+        if not self._token and not is_loopback(hostname):
             return HTTPException(403, "without a token, the server answers only as localhost")
-        foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        is_link = path == "/" and request.method == "GET" and headers.get("sec-fetch-dest") == "document"
-        if (foreign and not is_link) or (origin is not None and origin.partition("://")[2] != host):
+        if _is_from_another_site(request):
             return HTTPException(403, "requests from other sites' pages are refused")
-        if self._token and path not in _OPEN_PATHS:
-            given = (
-                cookie_for(headers.get("authorization", "").removeprefix("Bearer ")),
-                request.cookies.get(COOKIE, ""),
-            )
-            if not any(hmac.compare_digest(one.encode(), cookie_for(self._token).encode()) for one in given):
-                return HTTPException(401, "the token is missing or wrong")
+        if self._token and request.scope["path"] not in _OPEN_PATHS and not _presents(request, self._token):
+            return HTTPException(401, "the token is missing or wrong")
         return None
+
+
+def _is_from_another_site(request: Request) -> bool:
+    """A link to the console is the one thing that another site may use."""
+    headers = request.headers
+    origin = headers.get("origin")
+    if origin is not None and origin.partition("://")[2] != headers.get("host", ""):
+        return True
+    is_link = request.scope["path"] == "/" and request.method == "GET" and headers.get("sec-fetch-dest") == "document"
+    return not is_link and headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+
+
+def _presents(request: Request, token: str) -> bool:
+    bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+    offered = (cookie_for(bearer), request.cookies.get(COOKIE, ""))
+    return any(hmac.compare_digest(one.encode(), cookie_for(token).encode()) for one in offered)

@@ -1,13 +1,16 @@
 """Putting the server together, and running it."""
 
+import logging
 import socket
 import sys
+import tempfile
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from emberwatch.core.errors import EmberwatchError
@@ -15,20 +18,38 @@ from emberwatch.media.files import PathLike
 from emberwatch.models.model import ModelLike, load_model
 from emberwatch.watch.config import DEFAULT_STATE
 from emberwatch.web import cameras, health, uploads
+from emberwatch.web.errors import explain_errors
 from emberwatch.web.guard import COOKIE, Guard, cookie_for, is_loopback
+from emberwatch.web.replies import ErrorReply, JsonReply
 
 _CONSOLE = Path(__file__).with_name("console")
 _SHORTEST_TOKEN = 12
+_log = logging.getLogger(__name__)
 
 
 def create_app(
     *, state: PathLike | None = None, model: ModelLike = None, token: str | None = None, max_upload_mb: int = 2000
 ) -> FastAPI:
     """The application. It has no pages of API documentation, since those load their scripts from the internet."""
-    app = FastAPI(title="Emberwatch", version=version("emberwatch"), docs_url=None, redoc_url=None)
-    app.state.folder, app.state.model = Path(state or DEFAULT_STATE).absolute(), load_model(model)
+    app = FastAPI(
+        title="Emberwatch",
+        version=version("emberwatch"),
+        docs_url=None,
+        redoc_url=None,
+        default_response_class=JsonReply,
+        responses={
+            503: {"model": ErrorReply, "description": "The state or the disk cannot be used"},
+            507: {"model": ErrorReply, "description": "The disk is full"},
+        },
+    )
+    app.state.folder = Path(state or DEFAULT_STATE).absolute()
+    # Python looks for the temporary folder by writing to it, and would find none once the disk is full.
+    with suppress(OSError):
+        tempfile.gettempdir()
+    app.state.model = load_model(model)
     app.state.max_upload_mb = max_upload_mb
     app.add_middleware(Guard, token=token, max_upload_mb=max_upload_mb)
+    explain_errors(app)
     for part in (uploads, cameras, health):
         app.include_router(part.router)
     app.mount("/console", StaticFiles(directory=_CONSOLE))
@@ -43,10 +64,6 @@ def create_app(
         secure = request.url.scheme == "https"
         response.set_cookie(COOKIE, cookie_for(token or ""), httponly=True, samesite="strict", secure=secure)
 
-    @app.exception_handler(EmberwatchError)
-    def wrong_call(_: Request, error: EmberwatchError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 400)
-
     return app
 
 
@@ -59,14 +76,47 @@ def serve(
     token: str | None = None,
     max_upload_mb: int = 2000,
 ) -> None:
-    """Serve until interrupted. `state` is the folder of a watch, which runs as a process of its own."""
+    """Serve the console and the HTTP API.
+
+    Args:
+        state: The folder of a watch, which runs as a process of its own. By default, `emberwatch-state`. With no
+            watch there, uploads and briefs work, and `/health` answers 503.
+        model: The model for uploads and briefs: its folder, or an open one. By default, the bundled one.
+        host: The address to listen on. Any but loopback needs a token.
+        port: The port, or 0 for any free one. The console's address is printed to standard error.
+        token: What clients must present as `Authorization: Bearer TOKEN`; 12 ASCII characters or more.
+        max_upload_mb: The limit for the files of one request.
+
+    Returns:
+        Nothing, once the process is interrupted.
+
+    Raises:
+        EmberwatchError: If the token is missing or too short, or the model cannot be opened.
+
+    Example:
+        >>> emberwatch.serve(state="emberwatch-state", port=8000)
+    """
     if not token and not is_loopback(host):
         raise EmberwatchError(f"others can reach {host!r}, so it needs a token: set EMBERWATCH_TOKEN")
     if token and not (len(token) >= _SHORTEST_TOKEN and token.isascii()):
         raise EmberwatchError(f"the token must be at least {_SHORTEST_TOKEN} ASCII characters long")
     app = create_app(state=state, model=model, token=token, max_upload_mb=max_upload_mb)
-    with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
+    is_ipv6 = ":" in host
+    with socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        shown = f"[{host}]" if ":" in host else host
+        shown = f"[{host}]" if is_ipv6 else host
         print(f"The console is at http://{shown}:{listener.getsockname()[1]}/", file=sys.stderr, flush=True)
+        _warn_if_unwatched(app.state.folder)
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def _warn_if_unwatched(folder: Path) -> None:
+    overview = health.WatchOverview.of(folder)
+    if overview.trouble:
+        _log.warning("The state in %r cannot be used: %s", str(folder), overview.trouble.value)
+    elif overview.is_unwatched:
+        _log.warning(
+            "No running watch reports to %r%s. Scans and briefs work, and /health answers 503 until one does",
+            str(folder),
+            "" if folder.exists() else ", which does not exist",
+        )

@@ -6,10 +6,9 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, cast
 
 from fastapi import APIRouter, Form, HTTPException, Query, Request, UploadFile
 from fastapi import Path as PathPart
@@ -26,26 +25,34 @@ from emberwatch.report.annotation import annotate, colour_of, tint
 from emberwatch.report.pages import thumbnail
 from emberwatch.report.summary import urgency
 from emberwatch.scan.local import scan_shots
+from emberwatch.web.replies import KeptBrief, MadeBrief, ScannedFrame, UnreadFile, UnreadUpload
 
 router = APIRouter(prefix="/api")
-MAX_FRAMES, KEPT_BRIEFS = 20_000, 50
+MAX_FRAMES = 20_000
+KEPT_BRIEFS = 50
 _PICTURE_PX = 960
 _BriefFile = Literal["brief.html", "brief.geojson", "brief.kml"]
 
 
 @contextmanager
-def _received(files: Sequence[UploadFile]) -> Iterator[list[Item]]:
+def _received(files: Sequence[UploadFile]) -> Iterator[list[Path]]:
     """The files on disk, under their own last names where those are free."""
     with tempfile.TemporaryDirectory(prefix="emberwatch-upload-") as folder:
-        items = []
+        paths = []
         for number, file in enumerate(files):
-            name = "".join(filter(str.isprintable, PureWindowsPath(file.filename or "").name)).lstrip(".")[-60:]
-            path = Path(folder, name or "upload")
-            path = path.with_stem(f"{path.stem}-{number}") if path.exists() else path
+            path = Path(folder, _safe_name(file.filename or ""))
+            if path.exists():
+                path = path.with_stem(f"{path.stem}-{number}")
             with path.open("xb") as copy:
                 shutil.copyfileobj(file.file, copy)
-            items.append(Item(file.filename or path.name, path))
-        yield items
+            paths.append(path)
+        yield paths
+
+
+def _safe_name(uploaded_as: str) -> str:
+    last_name = PureWindowsPath(uploaded_as).name
+    printable = "".join(filter(str.isprintable, last_name))
+    return printable.lstrip(".")[-60:] or "upload"
 
 
 @router.post("/scan")
@@ -55,22 +62,25 @@ def scan(
     detail: str = "1",
     fps: Annotated[float, Query(gt=0, le=1000)] = 1,
     pictures: Annotated[int, Query(ge=0, le=48)] = 0,
-) -> list[dict[str, Any]]:
+) -> list[ScannedFrame | UnreadUpload]:
     """The records of `emberwatch scan`, each with its `verdict`.
 
     The most urgent `pictures` of them also get `pictures`: the annotated frame and each label's heatmap.
     """
-    model, records = request.app.state.model, list[dict[str, Any]]()
-    shown: list[tuple[Result, Decoder, dict[str, Any]]] = []
-    with _received(files) as items:
+    model = request.app.state.model
+    records: list[ScannedFrame | UnreadUpload] = []
+    shown: list[tuple[Result, Decoder, ScannedFrame]] = []
+    with _received(files) as paths:
+        items = [Item(file.filename or path.name, path) for file, path in zip(files, paths, strict=True)]
         for result, decode in scan_shots(shots(items, fps), model, parse_detail(detail)):
             if len(records) == MAX_FRAMES:
                 raise HTTPException(413, f"the files have over {MAX_FRAMES} frames; lower fps, or use the command")
             if isinstance(result, Failure) or decode is None:
-                records.append(result.to_record() | {"verdict": "unreadable"})
+                records.append(cast(UnreadUpload, result.to_record() | {"verdict": "unreadable"}))
                 continue
-            records.append(result.to_record() | {"verdict": result.verdict})
-            bisect.insort(shown, (result, decode, records[-1]), key=lambda entry: urgency(entry[0]))
+            record = cast(ScannedFrame, result.to_record() | {"verdict": result.verdict})
+            records.append(record)
+            bisect.insort(shown, (result, decode, record), key=lambda entry: urgency(entry[0]))
             del shown[pictures:]
         for result, decode, record in shown:
             record["pictures"] = _pictures(result, decode)
@@ -95,26 +105,31 @@ def make_brief(
     wind_from_deg: Annotated[float | None, Form()] = None,
     temperature_c: Annotated[float | None, Form()] = None,
     humidity_percent: Annotated[float | None, Form()] = None,
-) -> dict[str, Any]:
+) -> MadeBrief:
     """Make a brief of a flight's photos, videos and subtitles. The newest 50 are kept in the state folder."""
-    make, root = emberwatch.brief, request.app.state.folder / "briefs"
+    make = emberwatch.brief  # Without the `geo` extra this fails, before any folder is made.
+    root = request.app.state.folder / "briefs"
     root.mkdir(parents=True, exist_ok=True)
     name = f"{time.time_ns():x}"
-    with _received(files) as items, _received([dem] if dem and dem.size else []) as terrain:
-        done = make(
-            [item.content for item in items],  # type: ignore[misc]
-            root / name,
-            dem=terrain[0].content if terrain else None,  # type: ignore[arg-type]
-            model=request.app.state.model,
-            wind_kmh=wind_kmh,
-            wind_from_deg=wind_from_deg,
-            temperature_c=temperature_c,
-            humidity_percent=humidity_percent,
-        )
+    with _received(files) as paths, _received([dem] if dem and dem.size else []) as terrain:
+        try:
+            done = make(
+                paths,
+                root / name,
+                dem=terrain[0] if terrain else None,
+                model=request.app.state.model,
+                wind_kmh=wind_kmh,
+                wind_from_deg=wind_from_deg,
+                temperature_c=temperature_c,
+                humidity_percent=humidity_percent,
+            )
+        except Exception:
+            shutil.rmtree(root / name, ignore_errors=True)  # Half a brief must not be listed.
+            raise
     for old in _briefs(root)[KEPT_BRIEFS:]:
         shutil.rmtree(old)
-    failures = [replace(failure, source=Path(failure.source).name).to_record() for failure in done.failures]
-    return {"id": name, "summary": done.summary, "unreadable": failures}
+    unreadable = [UnreadFile(source=Path(failure.source).name, error=failure.error) for failure in done.failures]
+    return MadeBrief(id=name, summary=done.summary, unreadable=unreadable)
 
 
 def _briefs(root: Path) -> list[Path]:
@@ -122,10 +137,10 @@ def _briefs(root: Path) -> list[Path]:
 
 
 @router.get("/briefs")
-def list_briefs(request: Request) -> list[dict[str, Any]]:
+def list_briefs(request: Request) -> list[KeptBrief]:
     """The kept briefs, newest first, with the times at which they were made, in seconds since 1970."""
     folders = _briefs(request.app.state.folder / "briefs")
-    return [{"id": folder.name, "made": int(folder.name, 16) / 1e9} for folder in folders]
+    return [KeptBrief(id=folder.name, made=int(folder.name, 16) / 1e9) for folder in folders]
 
 
 @router.get("/briefs/{brief}/{file}", response_class=FileResponse)

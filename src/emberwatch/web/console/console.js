@@ -3,6 +3,7 @@ const $ = (id) => document.getElementById(id);
 const MARKS = { fire: "Fire", other_smoke: "Other smoke", false_alarm: "False alarm" };
 const REFRESH_MS = 3000;
 const PICTURE_MS = 10000;
+const STARTING_S = 60;
 let limitMb = Infinity;
 
 function make(tag, properties = {}, ...children) {
@@ -31,7 +32,8 @@ async function call(path, options = {}) {
   if (response.status === 401) $("login").hidden = false;
   if (response.ok) return response.status === 204 ? null : response.json();
   const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
-  throw new Error(typeof detail === "string" ? detail : detail.map((fault) => fault.msg).join("; "));
+  const message = typeof detail === "string" ? detail : detail.map((fault) => fault.msg).join("; ");
+  throw Object.assign(new Error(message), { isDiskTrouble: [503, 507].includes(response.status) });
 }
 
 async function put(path, value, note) {
@@ -200,20 +202,26 @@ async function listBriefs() {
     link(id, "brief.html", "Page"), link(id, "brief.geojson", "GeoJSON"), link(id, "brief.kml", "KML"))));
 }
 
-function banners(status, incidents) {
+function banners(status, cameras, incidents) {
   const open = incidents.filter((incident) => !incident.closed);
   const { seeing = 0, blind = 0, unwatched = 0, starting = 0 } = status.cameras;
   const total = seeing + blind + unwatched + starting;
-  const waiting = Object.entries(status.undelivered).map(([receiver, number]) => `${count(number, "alert")} for ${receiver}`);
+  const byReceiver = (counts) => Object.entries(counts).map(([receiver, number]) => `${count(number, "alert")} for ${receiver}`);
+  const waiting = byReceiver(status.undelivered);
+  const givenUp = byReceiver(status.given_up);
+  const late = cameras.filter((camera) => camera.starting_for_s > STARTING_S).length;
   const found = [
     line(open.length && `${count(open.length, "open incident")}: ${[...new Set(open.map((one) => one.camera))].join(", ")}`, "fire"),
-    line(unwatched && `The watch is not running: ${count(unwatched, "camera")} not watched.`, "warn"),
+    line(status.state_trouble && `The state cannot be used: ${status.state_trouble}. What is shown may be out of date.`, "warn"),
+    line(unwatched && !status.state_trouble && `The watch is not running: ${count(unwatched, "camera")} not watched.`, "warn"),
     line(blind && `${blind} of ${count(total, "camera")} cannot see.`, "warn"),
+    line(late && `${count(late, "camera")} still starting after ${STARTING_S} seconds.`, "warn"),
+    line(givenUp.length && `Refused, and given up in the last day: ${givenUp.join(", ")}.`, "warn"),
     line(waiting.length && `Not delivered yet: ${waiting.join(", ")}.`, "warn"),
   ].filter(Boolean);
   document.title = `${open.length ? `(${open.length}) ` : ""}Emberwatch`;
   if (found.length) return found;
-  return [total ? line(`Watching ${seeing} of ${count(total, "camera")}. No open incident.`, "well") : line("No camera is being watched.")];
+  return [total ? line(`Watching ${seeing} of ${count(total, "camera")}. No open incident.`, "well") : line("No watch reports to this state folder, so no camera is being watched.", "warn")];
 }
 
 async function refresh() {
@@ -223,13 +231,14 @@ async function refresh() {
     const rank = (camera) => (camera.open_incidents ? 0 : camera.status === "seeing" ? 2 : 1);
     limitMb = status.max_upload_mb;
     $("scan-limit").textContent = `Up to ${limitMb} MB at a time. The files are not kept.`;
-    showCards($("banners"), banners(status, incidents));
+    showCards($("banners"), banners(status, cameras, incidents));
     showCards($("page-cameras"), cameras.sort((a, b) => rank(a) - rank(b)).map(cameraCard), "Start emberwatch watch with the same state folder, and its cameras appear here.");
     showCards($("page-incidents"), incidents.map(incidentCard), "There has been no incident.");
     document.body.classList.remove("stale");
-  } catch {
+  } catch (error) {
+    const why = error.isDiskTrouble ? `The server reports: ${error.message}` : "The server does not answer";
     document.body.classList.add("stale");
-    showCards($("banners"), [line($("login").hidden ? "The server does not answer. What is shown is out of date." : "Sign in with the token.", "warn")]);
+    showCards($("banners"), [line($("login").hidden ? `${why}. What is shown is out of date.` : "Sign in with the token.", "warn")]);
   }
 }
 

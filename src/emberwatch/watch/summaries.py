@@ -1,0 +1,109 @@
+"""Cameras and incidents as an operator sees them. These are the API's replies, so their docstrings are public."""
+
+from typing import Literal, NotRequired
+
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read the one in `typing`.
+
+from emberwatch.core.boxes import Shares
+
+Mark = Literal["fire", "other_smoke", "false_alarm"]
+CameraState = Literal["seeing", "starting", "blind", "unwatched"]
+
+
+@with_config(ConfigDict(extra="allow"))
+class OpenRecord(TypedDict):
+    """A record that keeps the keys which its type does not name."""
+
+
+class ViewSummary(OpenRecord):
+    """A view, with the ignore zones that were drawn in the console and the fixed ones of the settings."""
+
+    view: int
+    zones: list[Shares]
+    fixed_zones: list[Shares]
+
+
+class CameraSummary(OpenRecord):
+    """A camera's health. `blind` is the kind of blindness, and `lacks` has the labels that its model cannot see."""
+
+    name: str
+    status: CameraState
+    blind: str | None
+    reason: str | None
+    frames: int
+    dropped: int
+    overloaded: bool
+    delay_s: float
+    open_incidents: int
+    view: int | None
+    zones_suspended: bool
+    model: str
+    lacks: list[str]
+    last_frame: str | None
+    starting_for_s: NotRequired[float]
+    views: list[ViewSummary]
+
+
+class IncidentSummary(OpenRecord):
+    """An incident. Times are ISO 8601, and `picture` is the id of its latest evidence."""
+
+    id: str
+    camera: str
+    opened: str
+    last_seen: str
+    closed: str | None
+    labels: list[str]
+    score: float
+    priority: str
+    view: int
+    mark: Mark | None
+    picture: str | None
+
+
+class EvidenceRegion(OpenRecord):
+    """A region of an evidence picture. `box` is x0, y0, x1, y1, as shares of the picture."""
+
+    label: str
+    score: float
+    box: Shares
+
+
+class StoredEvent(OpenRecord):
+    """An event as its receivers got it, with the regions of its picture. `box` is in the frame's pixels."""
+
+    event: Literal["opened", "updated", "closed"]
+    camera: str
+    time: str
+    incident: str
+    labels: list[str]
+    score: float
+    priority: str
+    reason: str
+    first_seen: str
+    view: int
+    zones_suspended: bool
+    box: tuple[int, int, int, int]
+    source: NotRequired[str]
+    time_s: NotRequired[float | None]
+    id: str
+    regions: list[EvidenceRegion]
+    has_picture: bool
+
+
+class IncidentHistory(IncidentSummary):
+    """An incident with its events, oldest first."""
+
+    events: list[StoredEvent]
+
+
+class GivenUpAlert(OpenRecord):
+    """An alert that a receiver would not take. `id` is the event's, and `given_up` is an ISO 8601 time."""
+
+    receiver: str
+    event: str
+    camera: str
+    id: str
+    incident: str | None
+    reason: str
+    given_up: str

@@ -1,0 +1,142 @@
+"""The store of a running watch, which goes on whatever happens to its state folder."""
+
+import json
+import logging
+import math
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from emberwatch.watch.database import connect
+from emberwatch.watch.events import Event
+from emberwatch.watch.outbox import Outbox
+from emberwatch.watch.store import Evidence, Parsed, Rows, Store
+from emberwatch.watch.trouble import STATE_ERRORS, StateTrouble, trouble_of
+from emberwatch.watch.writer import StateWrite, StateWriter
+
+_READ_TIMEOUT_S = 0.2
+_log = logging.getLogger(__name__)
+
+
+class _Pending(threading.local):
+    """What a thread has written in its open transaction."""
+
+    def __init__(self) -> None:
+        self.is_open = False
+        self.writes: list[StateWrite] = []
+        self.records: list[str] = []
+
+
+class WatchStore(Store):
+    """No method raises, or waits long, because of the state. Writes are held, and reads give their last answer.
+
+    Events that are recorded wait in `outbox` for each of `receivers`, which has their keys by their names. A replay
+    has none, and leaves the waiting messages alone.
+    """
+
+    def __init__(
+        self, folder: Path, receivers: Mapping[str, str] | None = None, *, max_evidence_mb: float = math.inf
+    ) -> None:
+        super().__init__(folder, max_evidence_mb=max_evidence_mb)
+        self._cameras: Sequence[str] = ()
+        self._last_rows: dict[tuple[str, str], Rows] = {}
+        self._unreadable: set[str] = set()
+        self._pending = _Pending()
+        self._has_receivers = receivers is not None
+        self.outbox = Outbox(receivers or {}, lambda writes: self._writer.submit(writes))
+        self._writer = StateWriter(folder, self._restore)
+        if self._has_receivers:
+            self._try_reading("the waiting messages", self.outbox.load)
+            self.outbox.register()
+
+    @property
+    def trouble(self) -> StateTrouble | None:
+        """Why the state cannot be stored just now."""
+        return self._writer.trouble
+
+    def close(self) -> None:
+        """Store what is held, if that can be done, and free the folder for another watch."""
+        self._writer.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All that is written inside is stored together. Its events are sent once that is done, or has failed."""
+        pending = self._pending
+        if pending.is_open:
+            yield
+            return
+        pending.is_open = True
+        pending.writes = []
+        pending.records = []
+        try:
+            yield
+        finally:
+            pending.is_open = False
+        self._writer.submit(pending.writes)
+        if pending.records:
+            self._writer.wait()
+            self.outbox.release(pending.records)
+
+    def record(self, events: Sequence[Event], evidence: Mapping[str, Evidence] = {}) -> None:
+        """Keep the events, and queue them for every receiver."""
+        with self.transaction():
+            super().record(events, evidence)
+            for event in events:
+                fields = event.to_record()
+                trouble = self.trouble
+                if trouble and event.event == "heartbeat":
+                    fields["state_trouble"] = trouble.value
+                record = json.dumps(fields)
+                self._pending.records.append(record)
+                self._pending.writes += self.outbox.insertions(record)
+
+    def keep_only(self, cameras: Sequence[str]) -> None:
+        """As for any store. Their zones are read now, since the state may fail before a camera's first frame."""
+        super().keep_only(cameras)
+        self._cameras = cameras
+        for camera in cameras:
+            self.zones(camera)
+
+    def _write(self, write: StateWrite) -> None:
+        with self.transaction():
+            self._pending.writes.append(write)
+
+    def _read(self, query: str, camera: str, parse: Callable[[Rows], Parsed]) -> Parsed:
+        def read(db: sqlite3.Connection) -> None:
+            rows = db.execute(query, (camera,)).fetchall()
+            parse(rows)  # Garbled rows must not replace good ones.
+            self._last_rows[query, camera] = rows
+
+        is_known = (query, camera) in self._last_rows
+        if not (self.trouble and is_known):
+            self._try_reading(f"all that is stored about {camera!r}", read, may_be_stale=not is_known)
+        return parse(self._last_rows.setdefault((query, camera), []))
+
+    def _try_reading(self, what: str, read: Callable[[sqlite3.Connection], None], *, may_be_stale: bool = True) -> None:
+        """Each read has its own connection, so that none stays on a file that has been moved away.
+
+        An immutable one needs no lock and no room on the disk, but it misses what is still in the write-ahead log.
+        """
+        trouble = None
+        for options in ("mode=rw", "mode=ro&immutable=1") if may_be_stale else ("mode=rw",):
+            try:
+                with closing(connect(self.folder, options, timeout_s=_READ_TIMEOUT_S)) as db:
+                    read(db)
+                return
+            except (*STATE_ERRORS, ValueError) as error:
+                trouble = trouble_of(error)
+        if trouble is StateTrouble.DAMAGED and what not in self._unreadable:
+            self._unreadable.add(what)
+            self._writer.suspect()
+            _log.error("Cannot read %s, since state.sqlite is damaged", what)
+
+    def _restore(self) -> None:
+        """Give a database that has replaced the old one what would otherwise be lost with it."""
+        self._unreadable.clear()
+        for camera in self._cameras:
+            for view, boxes in self.zones(camera).items():
+                self.set_zones(camera, view, boxes)
+        if self._has_receivers:
+            self.outbox.restore()
