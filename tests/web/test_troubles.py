@@ -82,11 +82,12 @@ def test_a_watch_that_cannot_store_shows_in_health_status_and_metrics(served, tm
 @pytest.mark.parametrize("table", ["incidents", None])
 def test_a_damaged_state_is_named_and_scans_go_on(table, served, tmp_path):
     api = served(released_state(tmp_path))
-    damage(tmp_path, table)
+    damaged = damage(tmp_path, table)
     for path in ("/api/incidents", INCIDENT):
         reply = api.get(path)
         assert reply.status_code == 503 and "state.sqlite is damaged" in reply.json()["detail"]
     assert reasons(api) and api.post("/api/scan", files={"files": b"junk"}).json()[0]["verdict"] == "unreadable"
+    assert (tmp_path / "state.sqlite").read_bytes() == damaged
 
 
 def test_a_full_disk_is_named(served, tmp_path, monkeypatch):

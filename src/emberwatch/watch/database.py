@@ -89,7 +89,7 @@ def connect(folder: Path, options: str = "mode=rw", *, timeout_s: float) -> sqli
 
 
 def open_database(folder: Path, *, timeout_s: float, verify: bool = False) -> sqlite3.Connection:
-    """The folder's database, made or brought up to date. With `verify`, a damaged one is left as it is."""
+    """The folder's database, made or brought up to date. It is checked for damage before that, or with `verify`."""
     if not (folder / DATABASE).exists():
         _set_earlier_evidence_aside(folder)
     (folder / PICTURES).mkdir(parents=True, exist_ok=True)
@@ -97,7 +97,8 @@ def open_database(folder: Path, *, timeout_s: float, verify: bool = False) -> sq
         (folder / PICTURES / OUTPUT_MARKER).touch()
     db = connect(folder, "mode=rwc", timeout_s=timeout_s)
     try:
-        if verify and db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+        must_check = verify or schema_of(db) < len(MIGRATIONS)
+        if must_check and db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
             raise StateError(StateTrouble.DAMAGED)
         if not schema_of(db):
             db.execute("PRAGMA journal_mode = WAL")

@@ -51,7 +51,7 @@ class MqttReceiver:
 
     def keep_alive(self) -> None:
         """Connect if need be, and say that the watch is online."""
-        if not (self._client and self._client.is_connected()):
+        if not (self._client and self._client.socket()):
             self.close()
             self._client = self._connect()
             # The will of a watch that lost its power just before this one started may be yet to come.
