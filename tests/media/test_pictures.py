@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from emberwatch.core.errors import MediaError
 from emberwatch.media.pictures import detached, from_memory, is_still, opened, read_picture
@@ -218,6 +218,20 @@ def test_deep_colour_is_the_clean_picture(tmp_path, clean, suffix, gain, opaque)
     for file in (path, io.BytesIO(path.read_bytes())):
         with Image.open(file) as image:
             assert np.array_equal(from_memory(detached(image)).pixels, clean)
+
+
+@pytest.mark.parametrize("planar", [False, True])
+def test_deep_colour_in_a_turned_tiff_of_either_layout(clean, planar):
+    deep = np.asarray(clean.transpose(STORED[6])).astype("<u2") * 16
+    height, width, _ = deep.shape
+    strips = [deep[..., channel].tobytes() for channel in range(3)] if planar else [deep.tobytes()]
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    tags.update({256: width, 257: height, 258: (16, 16, 16), 259: 1, 262: 2, 274: 6, 277: 3, 278: height})
+    tags[273] = tuple(index * len(strip) for index, strip in enumerate(strips))  # Counted from the tags' end.
+    tags[279] = tuple(map(len, strips))
+    tags[284] = 2 if planar else 1
+    content = b"II*\0\x08\0\0\0" + tags.tobytes(8)
+    assert np.array_equal(read_picture(content + b"".join(strips)).pixels, clean)
 
 
 def test_a_dark_8_bit_picture_stays_dark(clean):

@@ -1,13 +1,15 @@
 """Bringing pixels of more than 8 bits down to 8."""
 
+import io
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from emberwatch.core.errors import MediaError
 from emberwatch.core.results import Pixels
+from emberwatch.media.exif import orientation_of, turned
 
 _USUAL_BITS = (8, 10, 12, 14, 16)
 _BRIGHTEST_HIGH_BYTE = (2**14 - 1) >> 8
@@ -43,12 +45,36 @@ def with_deep_colour(image: Image.Image, file: Path | bytes) -> Image.Image:
     if np.max(image.getextrema()[:3]) > _BRIGHTEST_HIGH_BYTE:
         return image
     content = file.read_bytes() if isinstance(file, Path) else file
-    stored = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-    if stored is None or stored.dtype != np.uint16 or stored.ndim != 3:
+    rgba = _planar_tiff_rgba(content) if _has_deep_planes(image) else _deep_rgba(content)
+    if rgba is None:
         return image
-    values = cv2.cvtColor(stored, cv2.COLOR_BGRA2RGBA if image.mode == "RGBA" else cv2.COLOR_BGRA2RGB)
+    values = rgba[..., : len(image.mode)]
     if not np.array_equal(values >> 8, np.asarray(image)):  # The caller has changed the image since.
         return image
     restored = Image.fromarray(eight_bits(values))
     restored.info = image.info.copy()
     return restored
+
+
+def _deep_rgba(content: bytes) -> np.ndarray | None:
+    """A file's 16-bit colour, if it has any. Like Pillow, OpenCV turns a TIFF upright and leaves a PNG as it is."""
+    stored = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if stored is None or stored.dtype != np.uint16 or stored.ndim != 3:
+        return None
+    return cv2.cvtColor(stored, cv2.COLOR_BGRA2RGBA)
+
+
+def _has_deep_planes(image: Image.Image) -> bool:
+    tags = getattr(image, "tag_v2", {})
+    return tags.get(ExifTags.Base.PlanarConfiguration) == 2 and 16 in tags.get(ExifTags.Base.BitsPerSample, ())
+
+
+def _planar_tiff_rgba(content: bytes) -> np.ndarray:
+    """OpenCV scrambles a 16-bit TIFF that stores each colour apart, as mapping tools do. FFmpeg reads it."""
+    import av  # It takes long to load, and no other picture needs it.
+
+    (frame,) = av.CodecContext.create("tiff", "r").decode(av.Packet(content))
+    with Image.open(io.BytesIO(content), formats=["TIFF"]) as header:
+        orientation = orientation_of(header)
+    channels = np.moveaxis(frame.to_ndarray(format="rgba64le"), 2, 0)
+    return np.dstack([np.asarray(turned(Image.fromarray(channel), orientation)) for channel in channels])

@@ -7,6 +7,16 @@ from PIL import ExifTags, Image
 
 Tags = dict[int, Any]
 
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
 
 def exif_tags(image: Image.Image, directory: ExifTags.IFD = ExifTags.IFD.Exif) -> Tags:
     """The main tags that can be read, and those of one further directory."""
@@ -30,3 +40,8 @@ def orientation_of(image: Image.Image) -> int:
     if isinstance(value, str):
         value = value.strip("\0 ")
     return next((known for known in range(1, 9) if value in (known, str(known))), 1)
+
+
+def turned(image: Image.Image, orientation: int) -> Image.Image:
+    """The image, upright. Pillow's `exif_transpose` also writes the EXIF anew, which fails on an odd tag."""
+    return image.transpose(_TO_UPRIGHT[orientation]) if orientation in _TO_UPRIGHT else image

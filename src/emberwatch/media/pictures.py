@@ -18,7 +18,7 @@ from PIL import Image, UnidentifiedImageError
 from emberwatch.core.errors import MediaError, as_media_error
 from emberwatch.core.results import Pixels
 from emberwatch.media.depth import eight_bits, with_deep_colour
-from emberwatch.media.exif import orientation_of
+from emberwatch.media.exif import orientation_of, turned
 from emberwatch.media.modality import MODALITY_KEY, Modality, modality_of
 from emberwatch.media.resizing import Size, size_of
 
@@ -32,15 +32,6 @@ Need = Callable[[Size], Size]
 InMemory = Image.Image | np.ndarray
 """A PIL image, or an array of height × width with 1, 3 (RGB) or 4 channels."""
 
-_TO_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _SIGNS_OF_A_CUT = ("truncated", "end of file", "not enough", "buffer is not large")
 _JPEG_END = b"\xff\xd9"
 _JPEG_FILLER = 128
@@ -140,7 +131,7 @@ def from_memory(picture: InMemory, need: Need = full_size) -> Frame:
         if isinstance(picture, np.ndarray):
             picture = Image.fromarray(eight_bits(picture[..., 0] if picture.shape[2:] == (1,) else picture))
         picture.load()
-        upright = _turned(picture, orientation_of(picture))
+        upright = turned(picture, orientation_of(picture))
         return Frame(_reduced_rgb(upright, need(upright.size)), upright.size, modality_of(picture))
 
 
@@ -163,7 +154,7 @@ def _decode(file: Path | bytes, need: Need, name: str) -> Frame:
         needed = need(size_wh)
         image.draft("RGB", needed if size_wh == image.size else (needed[1], needed[0]))
         image.load()  # This turns a TIFF upright, and drops its orientation.
-        upright = _turned(with_deep_colour(image, file), orientation_of(image))
+        upright = turned(with_deep_colour(image, file), orientation_of(image))
         if upright is not image:
             image.close()  # Frees the pixels as they were stored.
         return Frame(_reduced_rgb(upright, needed), size_wh, modality)
@@ -197,11 +188,6 @@ def _check_in_memory(picture: InMemory) -> None:
         found = f"{picture.dtype} {picture.shape}"
         raise MediaError(f"expected numbers of height × width × 1, 3 or 4 channels, not {found}")
     check_size(size_of(picture))
-
-
-def _turned(image: Image.Image, orientation: int) -> Image.Image:
-    """Pillow's `exif_transpose` also writes the EXIF anew, which fails on any tag of an unexpected type."""
-    return image.transpose(_TO_UPRIGHT[orientation]) if orientation in _TO_UPRIGHT else image
 
 
 def _reduced_rgb(image: Image.Image, needed_wh: Size) -> Pixels:
