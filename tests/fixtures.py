@@ -32,7 +32,7 @@ def records(done):
 def write_video(path, pictures, times_ms=None, *, rotation=0, codec="h264", options=None):
     with av.open(str(path), "w", options=options or {}) as container:
         stream = container.add_stream(codec, 10)
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         stream.codec_context.time_base = Fraction(1, 1000) if times_ms else Fraction(1, 10)
         if rotation:
             stream.set_display_rotation(rotation)
