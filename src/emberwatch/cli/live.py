@@ -49,10 +49,12 @@ class _Printer(threading.Thread):
             else:
                 self._is_failing = False
 
-    def close(self) -> bool:
-        """Print what is left. Returns whether standard output works."""
+    def close(self, signalled: threading.Event) -> bool:
+        """Print what is left, for as long as that takes until a signal comes. Returns whether standard output works."""
         self._lines.put(None)
         self.join(_LAST_LINES_S)
+        while self.is_alive() and not signalled.is_set():
+            self.join(_LAST_LINES_S)
         return not self.is_alive() and not self._is_failing
 
     def _fail(self, cause: str) -> None:
@@ -65,7 +67,10 @@ def run_live(job: "Watch", line_of: Callable[["Event"], str | None], *, ends_wit
     """Print the job's events until it ends or a signal comes, and exit."""
     from emberwatch.watch.workers import has_running_looks
 
+    signalled = threading.Event()
+
     def stop(*_: object) -> None:
+        signalled.set()
         job.stop()
         deadline = threading.Timer(_STOP_DEADLINE_S, os._exit, [1])
         deadline.daemon = True
@@ -81,7 +86,7 @@ def run_live(job: "Watch", line_of: Callable[["Event"], str | None], *, ends_wit
             if line:
                 printer.put(line)
     finally:
-        output_works = printer.close()
+        output_works = printer.close(signalled)
     if output_works and not has_running_looks():
         finish(job.failures)
     # The state is closed by now. An orderly exit would wait for the stuck threads, or for the output.

@@ -80,7 +80,7 @@ def watch_live(
 
 def heartbeats(cameras: Sequence[WatchedCamera], store: Store, now: float) -> list[Event]:
     """One for each camera, with its status."""
-    events = [camera.heartbeat(now) for camera in cameras]
+    events: list[Event] = [camera.heartbeat(now) for camera in cameras]
     with store.transaction():
         store.record(events)
     return events
