@@ -314,8 +314,12 @@ def test_a_folder_that_returns_with_its_old_pictures_has_not_recovered(rig):
     rig.until(lambda: "the folder is gone" in camera.reason)
     (rig.folder / "away").rename(rig.folder / "in")
     rig.until(lambda: "no new picture" in camera.reason)
-    rig.send(camera)
-    assert camera.frames == 3
+    looked_at = []
+    examine = camera.examine
+    camera.examine = lambda capture: looked_at.append(capture.name) or examine(capture)
+    upload(rig.folder / "in" / "new.jpg")
+    rig.until(lambda: looked_at)
+    assert looked_at[0].endswith("new.jpg")
 
 
 def test_a_hung_look_blinds_its_own_camera_only_and_is_left_behind(rig):
