@@ -11,6 +11,7 @@ from servers import Program, jpeg, needs, noisy, wait_for
 
 import emberwatch
 from emberwatch.watch.review import Review
+from emberwatch.watch.trouble import StateTrouble, flag_trouble
 
 TOKEN, NAME = "a-long-enough-token", "<b>north</b>/1"
 
@@ -100,6 +101,9 @@ def test_the_console_on_a_phone(guarded, state, drawn, tmp_path):
         page.get_by_role("button", name="Sign in").click()
         expect(page.locator("#banners")).to_contain_text(f"1 open incident: {NAME}")
         expect(page.locator("#banners")).to_contain_text("The watch is not running")
+        for trouble, text in ((StateTrouble.FULL, "the disk is full"), (None, "The watch is not running")):
+            flag_trouble(state, trouble)
+            expect(page.locator("#banners")).to_contain_text(text)
 
         page.get_by_role("button", name="Ignore zones").click()
         expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 640)

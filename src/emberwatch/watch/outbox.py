@@ -227,7 +227,7 @@ def corrected_keys(before: Mapping[str, str], now: Mapping[str, str]) -> dict[st
     Both arguments have keys by names, such as `webhook 2`. A change counts as a correction only if no receiver of
     that kind was added, removed or moved with it, for then nothing tells which was which.
     """
-    corrected = {}
+    corrected: dict[str, str] = {}
     for kind in {name.split()[0] for name in now}:
         old = {name: key for name, key in before.items() if name.split()[0] == kind}
         new = {name: key for name, key in now.items() if name.split()[0] == kind}

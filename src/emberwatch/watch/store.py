@@ -109,7 +109,7 @@ class Store:
     def camera_status(self, camera: str) -> dict[str, Any]:
         """What `save_camera` last stored."""
         query = "SELECT status FROM cameras WHERE name = ?"
-        status = self._read(query, camera, lambda rows: json.loads(rows[0][0]) if rows else {})
+        status: dict[str, Any] = self._read(query, camera, lambda rows: json.loads(rows[0][0]) if rows else {})
         # A watch that is restarted again and again, and never sees, must not count as just started each time.
         if status.get("starting_since"):
             self._starting_since.setdefault(camera, status["starting_since"])
