@@ -47,9 +47,10 @@ def failures_of(done):
 
 
 def assert_nothing_is_claimed(done):
-    assert done.summary.startswith("Fire: not judged. People: not judged. Buildings: not judged.")
-    assert "thermal" in done.summary and "too small" not in done.summary and not done.failures
-    assert not re.search("no fire\\b(?! has)|none detected", words_of(done), re.IGNORECASE)
+    assert done.summary.startswith("Fire: cannot see. People: cannot see. Buildings: cannot see.")
+    assert "not judged: the picture is thermal" in done.summary
+    assert "too small" not in done.summary and not done.failures
+    assert not re.search("no fire|none detected", words_of(done), re.IGNORECASE)
     assert not of_kind(done.features, "fire", "flame", "smoke", "spread")
     assert not any(footprint["searched"] for footprint, _ in of_kind(done.features, "footprint"))
 
@@ -82,7 +83,7 @@ def test_none_detected_speaks_only_for_the_judged_pictures(brief, tmp_path):
     done = brief()
     assert done.summary.startswith("Fire: none detected in 1 judged picture of 3.")
     fire_sections = re.findall(r"<h2>Fire</h2>\s*<p>(.*?)</p>", done.page.read_text())
-    assert fire_sections == ["None detected in 1 judged picture of 2.", "Not judged."]
+    assert fire_sections == ["None detected in 1 judged picture of 2.", "Unknown: no picture of this place was judged."]
     assert [footprint["searched"] for footprint, _ in of_kind(done.features, "footprint")] == [True, False, False]
 
 

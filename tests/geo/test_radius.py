@@ -126,10 +126,14 @@ def test_the_radius_holds_simulated_truth(name):
 
 
 @pytest.mark.parametrize("name", SORTIES)
-def test_half_the_radius_or_a_term_less_would_not(name):
+def test_the_radius_would_not_without_the_term_that_matters(name):
     errors_m, radii_m, term_m = trial(name)
-    assert np.mean(errors_m <= radii_m / 2) < 0.9
     assert np.mean(errors_m**2 <= radii_m**2 - term_m**2) < 0.9
+
+
+def test_half_the_radius_would_not():
+    errors_m, radii_m, _ = np.concatenate([trial(name) for name in SORTIES], axis=1)
+    assert np.mean(errors_m <= radii_m / 2) < 0.8
 
 
 @needs_data

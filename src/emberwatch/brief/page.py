@@ -78,6 +78,8 @@ def _none_detected(situation: Situation, survey: Survey) -> str:
     """What stands in place of a site's empty list. It speaks only for the pictures that were judged there."""
     results = [photo.result for photo in situation.site.photos]
     sentence = f"{none_detected(results).capitalize()}."
+    if all(result.cannot_see for result in results):
+        sentence = "Unknown: no picture of this place was judged."
     if survey.unplaced:
         sentence += " That leaves out the pictures under “Not placed”."
     return sentence
@@ -105,7 +107,7 @@ def _weather(situation: Situation) -> list[str]:
 
 def _spread(situation: Situation) -> list[str]:
     if not situation.spread:
-        return ["No fire has a place on the ground, so no spread is drawn."]
+        return ["Spread is drawn only from a fire that has a place on the ground."]
     if reason := why_no_rate(situation.weather):
         heading = situation.weather.downwind_deg
         direction = "" if heading is None else f"The wind pushes the fire towards the {compass_point(heading)}."

@@ -22,7 +22,8 @@ def summary_of(survey: Survey, model: Model) -> str:
         sentences = ["No picture was scanned, so nothing is known of fire, people or buildings."]
     unjudged = Counter(result.cannot_see for result in results if result.cannot_see)
     for reason, count in unjudged.items():
-        sentences.append(f"Not judged, {counted(count, 'picture')}: {reason}.")
+        verb = "was" if count == 1 else "were"
+        sentences.append(f"{counted(count, 'picture')} {verb} not judged: {reason}.")
     too_high = [photo for photo in survey.photos if (photo.smallest_m or 0) > person_m(photo.camera)]
     if too_high:
         sentences.append(f"In {counted(len(too_high), 'picture')} a person is too small to be found.")
@@ -40,7 +41,7 @@ def none_detected(results: Sequence[Result]) -> str:
     """What can be said of a label that is in none of these results."""
     judged = sum(not result.cannot_see for result in results)
     if not judged:
-        return "not judged"
+        return "cannot see"
     if judged < len(results):
         return f"none detected in {counted(judged, 'judged picture')} of {len(results)}"
     return "none detected"

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
 from av.container import InputContainer
 
-from emberwatch.core.errors import MediaError
 from emberwatch.media.poses import Flight
 from emberwatch.media.subtitles import Cue, parse_flight, subtitle_text
 from emberwatch.media.video import _opened
@@ -17,10 +15,7 @@ def read_subtitle_track(path: Path) -> Flight | None:
     with _opened(path) as container:
         if not container.streams.subtitles:
             return None
-        try:
-            cues = list(_cues(container))
-        except av.FFmpegError as error:
-            raise MediaError(f"its subtitles are damaged ({error.strerror})") from error
+        cues = list(_cues(container))
     return parse_flight(cues) if cues else None
 
 
