@@ -82,6 +82,13 @@ def test_accents_typed_in_either_way_name_one_file_and_one_group(read):
     assert (first.path.name, first.group) == ("forêt.jpg", second.group)
 
 
+def test_boxes_that_fit_no_picture_or_label_are_named(read, tmp_path, caplog):
+    (tmp_path / "boxes.csv").write_text("path,label,x0,y0,x1,y1\nin/b.jpg,persons,1,2,3,4\nb.jpg,person,1,2,3,4")
+    read(CLEAN)
+    assert "boxes of 'persons', which is not a label" in caplog.text
+    assert f"do not exist, such as {str(tmp_path / 'b.jpg')!r}" in caplog.text
+
+
 def test_class_folders(tmp_path):
     for name in ("Test/Fire/a.jpg", "Training/No_Fire/b.jpg"):
         (tmp_path / name).parent.mkdir(parents=True)

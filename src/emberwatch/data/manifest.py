@@ -1,6 +1,7 @@
 """Reading CSV manifests: a column for each label, or one column of tags."""
 
 import logging
+import os
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -47,6 +48,7 @@ def read_manifest(path: Path) -> Dataset:
         first = samples.setdefault(picture, sample)
         if first != sample:
             raise DataError(f"{row.place}: {row[PATH.name]!r} is listed twice, with different values")
+    _warn_of_stray_boxes(boxes, headings.labels or [tag for found in tags.values() for tag in found])
     if headings.tags:
         return from_sightings(list(samples.values()))
     if samples and not headings.labels:
@@ -91,6 +93,16 @@ def _check_is_no_split(table: Table, heading: str) -> None:
                 f"{row.place}: the column {heading!r} has {row[heading]!r}, but only a column headed split keeps "
                 "pictures out of training; rename it to split, or remove it"
             )
+
+
+def _warn_of_stray_boxes(boxes: Mapping[Path, Sequence[Box]], labels: Sequence[str]) -> None:
+    """Several manifests may share the boxes, so one that fits nothing here is no error. It is often a typing slip."""
+    missing = [picture for picture in boxes if not os.path.isfile(picture)]
+    if missing:
+        _log.warning("%s has boxes for files that do not exist, such as %r", BOXES_FILE, str(missing[0]))
+    boxed = {box.label for found in boxes.values() for box in found}
+    for label in sorted(boxed.difference(labels, STANDARD_LABELS)):
+        _log.warning("%s has boxes of %r, which is not a label of the manifest", BOXES_FILE, label)
 
 
 def _known_labels(row: Row, labels: tuple[str, ...]) -> dict[str, bool]:

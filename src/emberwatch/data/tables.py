@@ -11,7 +11,7 @@ from pathlib import Path
 from emberwatch.core.errors import DataError
 from emberwatch.data.columns import Column
 from emberwatch.data.numerals import COMMA, POINT, readings
-from emberwatch.data.text_files import read_text as read_text
+from emberwatch.data.text_files import read_text
 
 SEPARATORS = ",;\t|"
 MAX_BYTES = 256 << 20
