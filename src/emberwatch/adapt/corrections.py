@@ -145,7 +145,7 @@ def worth_labelling(
     doubt = np.where(corrected, -np.inf, scores * (1 - scores) + 1e-4)
     novelty = np.ones(len(frames))
     ranked = []
-    for _ in range(min(count, np.count_nonzero(~corrected))):
+    for _ in range(min(count, int(np.count_nonzero(~corrected)))):
         chosen = int((doubt * novelty).argmax())
         ranked.append(chosen)
         doubt[chosen] = -np.inf
