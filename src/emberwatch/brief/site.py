@@ -79,7 +79,7 @@ class FlightSite:
 
     def _datums(self, takeoff: tuple[float, float] | None) -> dict[str, Datum]:
         """For each photo and video. Those of one flight share theirs."""
-        datums = {}
+        datums: dict[str, Datum] = {}
         for _, group in itertools.groupby(self.recordings, _flight_of):
             members = list(group)
             poses = [pose for recording in members for pose in recording.poses]
