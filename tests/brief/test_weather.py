@@ -62,6 +62,16 @@ def test_a_failure_is_told_and_keeps_what_was_given(answer, cause, monkeypatch):
     assert cause in found.note and (found.wind_kmh, found.wind_from_deg) == (40, None)
 
 
+def test_the_request_goes_through_the_proxy_that_the_environment_names(monkeypatch):
+    server = f"http://127.0.0.1:{free_port()}/"
+    with http_server(open_meteo) as proxy:
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.setenv("no_proxy", "example.invalid")
+        assert fetch_weather(Weather(), 40.12, -4.5, FLOWN, server).wind_kmh is not None
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert "cannot be reached" in fetch_weather(Weather(), 40.12, -4.5, FLOWN, server).note
+
+
 def test_the_fosberg_index():
     assert Weather(20 * 1.609344, temperature_c=30, humidity_percent=20).fosberg == pytest.approx(50.05, abs=0.01)
     indices = [Weather(30, temperature_c=25, humidity_percent=humidity).fosberg for humidity in (2, 9, 12, 49, 55, 100)]

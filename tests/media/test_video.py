@@ -9,7 +9,8 @@ from PIL import Image
 from emberwatch.core.errors import MediaError
 from emberwatch.media.pictures import full_size
 from emberwatch.media.sampling import Sampler
-from emberwatch.media.video import embedded_subtitles, read_video, recording_start, upright
+from emberwatch.media.subtitle_track import read_subtitle_track
+from emberwatch.media.video import read_video, recording_start, upright
 
 
 def times(path, fps):
@@ -60,7 +61,7 @@ def test_a_name_and_tags_that_are_not_utf8_do_no_harm(tmp_path, suffix):
     path = tmp_path / os.fsdecode(b"for\xeat." + suffix.encode())
     path.write_bytes(content.replace(b"Lavf", b"\xe9t\xe9 "))
     assert times(path, 1) == [0, 1]
-    assert recording_start(path) > 0 and embedded_subtitles(path) == []
+    assert recording_start(path) > 0 and read_subtitle_track(path) is None
 
 
 def test_a_duration_tag_that_makes_no_sense_is_ignored(tmp_path):
@@ -88,7 +89,7 @@ def test_whatever_pyav_raises_is_a_media_error(tmp_path, monkeypatch):
     with pytest.raises(MediaError):
         decode(lambda _: (0, 0))
     monkeypatch.setattr(av, "open", lambda: None)
-    for read in (lambda path: times(path, 1), recording_start, embedded_subtitles):
+    for read in (lambda path: times(path, 1), recording_start, read_subtitle_track):
         with pytest.raises(MediaError, match="TypeError"):
             read(path)
 

@@ -8,7 +8,7 @@ import httpx
 
 from emberwatch.brief.weather import Weather
 from emberwatch.core.errors import EmberwatchError
-from emberwatch.core.http import http_client, why_failed
+from emberwatch.core.http import http_client, proxy_for, why_failed
 
 OPEN_METEO = "https://api.open-meteo.com/v1/forecast"
 DEADLINE_S = 10.0
@@ -63,7 +63,7 @@ def _ask(url: str, latitude: float, longitude: float, time: datetime) -> dict[st
         "end_date": day,
         "hourly": ",".join(_VARIABLES.values()),
     }
-    with http_client(DEADLINE_S) as client:
+    with http_client(DEADLINE_S, proxy=proxy_for(url)) as client:
         response = client.get(url, params=query)
     if not response.is_success:
         raise EmberwatchError(_refusal(response))

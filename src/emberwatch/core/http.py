@@ -8,6 +8,7 @@ import logging
 import ssl
 import threading
 import time
+import urllib.request
 from functools import cache
 from typing import Any
 
@@ -24,13 +25,23 @@ _WRITE_BYTES = 4096
 logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs each request's whole address.
 
 
-def http_client(deadline_s: float = DEADLINE_S) -> httpx.Client:
+def http_client(deadline_s: float = DEADLINE_S, *, proxy: httpx.Proxy | None = None) -> httpx.Client:
     """A client that takes no proxy or login from the environment, and follows no redirect.
 
     A request that is not over after `deadline_s` raises `httpx.TimeoutException`, and its connection is closed.
     """
     timeout = httpx.Timeout(deadline_s, connect=TIMEOUT_S)
-    return httpx.Client(transport=_DeadlineTransport(deadline_s), timeout=timeout, trust_env=False)
+    return httpx.Client(transport=_DeadlineTransport(deadline_s, proxy), timeout=timeout, trust_env=False)
+
+
+def proxy_for(url: str) -> httpx.Proxy | None:
+    """The proxy that the environment names for a server on the internet."""
+    server = httpx.URL(url)
+    proxies = urllib.request.getproxies()
+    address = proxies.get(server.scheme) or proxies.get("all")
+    if not address or urllib.request.proxy_bypass(server.host):
+        return None
+    return httpx.Proxy(address if "://" in address else f"http://{address}")
 
 
 def renew_deadline(response: httpx.Response, seconds: float) -> None:
@@ -111,13 +122,14 @@ class _DeadlineBackend(httpcore.SyncBackend):
 
 
 class _DeadlineTransport(httpx.HTTPTransport):
-    def __init__(self, deadline_s: float) -> None:
+    def __init__(self, deadline_s: float, proxy: httpx.Proxy | None) -> None:
         super().__init__(verify=_tls(), trust_env=False)
         self._deadline_s = deadline_s
         self._deadline = _Deadline()
         # httpx has no argument for the network backend of its pool.
         self._pool = httpcore.ConnectionPool(
             ssl_context=_tls(),
+            proxy=httpcore.Proxy(str(proxy.url), proxy.raw_auth) if proxy else None,
             keepalive_expiry=_KEEP_IDLE_S,
             network_backend=_DeadlineBackend(self._deadline),
         )

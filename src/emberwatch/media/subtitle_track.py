@@ -7,12 +7,12 @@ from av.container import InputContainer
 
 from emberwatch.media.poses import Flight
 from emberwatch.media.subtitles import Cue, parse_flight, subtitle_text
-from emberwatch.media.video import _opened
+from emberwatch.media.video import opened_video
 
 
 def read_subtitle_track(path: Path) -> Flight | None:
     """None for a video without subtitles of its own."""
-    with _opened(path) as container:
+    with opened_video(path) as container:
         if not container.streams.subtitles:
             return None
         cues = list(_cues(container))

@@ -35,13 +35,13 @@ def read_video(path: Path, fps: float, *, name: str = "") -> Iterator[tuple[floa
     A damaged or cut-off file yields what it can and then raises `MediaError`. `name` is what its
     camera called it, if `path` does not say.
     """
-    with _opened(path) as container:
+    with opened_video(path) as container:
         yield from _sample(container, fps, name or path.name)
 
 
 def recording_start(path: Path) -> float:
     """When the video starts, in seconds since 1970: by its own record, or else by its file's time."""
-    with _opened(path) as container:
+    with opened_video(path) as container:
         try:
             return datetime.fromisoformat(container.metadata.get("creation_time", "")).timestamp()
         except ValueError:
@@ -49,7 +49,8 @@ def recording_start(path: Path) -> float:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[InputContainer]:
+def opened_video(path: Path) -> Iterator[InputContainer]:
+    """Open a video file. Whatever fails while it is open raises `MediaError`."""
     with as_media_error():
         try:
             container = av.open(str(path.absolute()), options=_OPTIONS)
@@ -133,17 +134,3 @@ def upright(frame: av.VideoFrame, aspect: float, need: Need, *, modality: Modali
     if turns:
         pixels = cast(Pixels, cv2.rotate(pixels, _ROTATIONS[turns]))
     return Frame(cast(Pixels, pixels), size_wh, modality)
-
-
-def embedded_subtitles(path: Path) -> list[tuple[float | None, str]]:
-    """The time and text of each cue in the video's own subtitle track, if it has one."""
-    cues: list[tuple[float | None, str]] = []
-    with _opened(path) as container:
-        if not container.streams.subtitles:
-            return cues
-        text_start = 2 if "mov" in container.format.name else 0  # MP4 puts each text's length before it.
-        for packet in container.demux(subtitles=0):
-            if packet.pts is not None and packet.time_base:
-                text = bytes(packet)[text_start:].decode(errors="replace")
-                cues.append((float(packet.pts * packet.time_base), text))
-    return cues

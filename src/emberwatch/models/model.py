@@ -22,7 +22,7 @@ from emberwatch.models.detector import Detector
 from emberwatch.models.runtime import Graph, Runner
 from emberwatch.models.spec import SPEC, ModelSpec, read_spec
 from emberwatch.models.tiled.cascade import Cascade
-from emberwatch.models.tiled.network import Network
+from emberwatch.models.tiled.network import ViewNetwork
 from emberwatch.models.tiled.paper import PaperTiling
 
 BUNDLED = Path(__file__).with_name("bundled")
@@ -53,7 +53,7 @@ class Model:
     @cached_property
     def detector(self) -> Detector:
         """What finds its labels in frames."""
-        network = Network(self.spec, self.graph, self.adapters)
+        network = ViewNetwork(self.spec, self.graph, self.adapters)
         return Cascade(network) if self.spec.evidence == "logits" else PaperTiling(network)
 
     def training(self) -> dict[str, Any]:

@@ -117,7 +117,7 @@ class OverwrittenPicture(Uploads):
             return None
         try:
             # A busy camera's file never rests, so only decoding can tell that it is whole.
-            decode = partial(read_picture, self._path.read_bytes())
+            decode = partial(read_picture, self._path.read_bytes(), name=self._path.name)
             decode(_SMALL)
         except OSError as error:
             self.trouble = f"its file cannot be read: {error.strerror}"

@@ -20,7 +20,7 @@ from emberwatch.media.visibility import why_blind
 from emberwatch.models.detail import Detail
 from emberwatch.models.detector import Adaptable, Detection
 from emberwatch.models.tiled.features import TiledAdaptable, TiledFeatures
-from emberwatch.models.tiled.network import TILE, WHOLE, Network, ViewOutputs
+from emberwatch.models.tiled.network import TILE, WHOLE, ViewNetwork, ViewOutputs
 from emberwatch.models.tiled.observation import CloserLook, LevelOutputs, Observation
 from emberwatch.models.tiled.scoring import level_logits, published_tiles
 from emberwatch.models.tiled.tiling import Level
@@ -43,7 +43,7 @@ class _Started:
 class TiledDetector(ABC):
     """A `Detector` that sees a frame whole and in tiles, and merges their evidence before it makes regions."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: ViewNetwork) -> None:
         self._network = network
         self._spec = network.spec
         self._tiling = network.spec.tiling

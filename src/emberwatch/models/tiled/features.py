@@ -15,7 +15,7 @@ from emberwatch.models.detector import Stage, StagePoints
 from emberwatch.models.logits import logit_of
 from emberwatch.models.points import Points
 from emberwatch.models.spec import ModelSpec
-from emberwatch.models.tiled.network import BRANCHES, CLOSER, TILE, WHOLE, Network, ViewOutputs
+from emberwatch.models.tiled.network import BRANCHES, CLOSER, TILE, WHOLE, ViewNetwork, ViewOutputs
 from emberwatch.models.tiled.observation import LevelOutputs, Observation
 
 _CELLS_PER_TILE = 2
@@ -29,7 +29,7 @@ _NEAR_GATE = 0.5
 class TiledAdaptable:
     """An `Adaptable`, whose docstrings hold here."""
 
-    network: Network
+    network: ViewNetwork
     scene_stage: int = WHOLE
 
     @cached_property
@@ -81,7 +81,7 @@ class TiledAdaptable:
 class TiledFeatures:
     """The `FrameFeatures` of one observation."""
 
-    network: Network
+    network: ViewNetwork
     seen: Observation
 
     def points(self) -> StagePoints:

@@ -31,7 +31,7 @@ class ViewOutputs:
 
 
 @dataclass(frozen=True)
-class Network:
+class ViewNetwork:
     """A model's graph, with a site's corrections."""
 
     spec: ModelSpec
