@@ -11,29 +11,36 @@ import numpy as np
 from harness import PHOTOS, arguments, table
 
 from emberwatch.metrics.classification import Counts
-from emberwatch.papers.experiments.lab import Lab
-from emberwatch.papers.networks.feeds import features_of
-from emberwatch.papers.networks.fitting import Target, fit_network
+from emberwatch.papers.experiments.cache import ExperimentCache
+from emberwatch.papers.networks.fitting import TargetDomain, fit_network
 from emberwatch.papers.networks.guarded import adapt_guarded
+from emberwatch.papers.networks.loaders import features_of
 from emberwatch.papers.networks.settings import Settings
 from emberwatch.train.devices import CPU
 
 
 def main():
     options, domains, settings = arguments(__doc__), (*PHOTOS, "video"), Settings(method="dsan", steps=300)
-    lab = Lab(options.dataset.where(lambda sample: sample.domain in domains), options.work / "guarded", CPU)
-    data, pixels, found, refusals = lab.start(settings, ["fire"])[1], lab.pixels(), defaultdict(list), defaultdict(int)
+    cache = ExperimentCache(
+        options.dataset.where(lambda sample: sample.domain in domains), options.work / "guarded", CPU
+    )
+    data, pixels, found, refusals = (
+        cache.start(settings, ["fire"])[1],
+        cache.pixels(),
+        defaultdict(list),
+        defaultdict(int),
+    )
 
     def rows(domain, split):
-        return np.array([(sample.domain, sample.split) == (domain, split) for sample in lab.dataset.samples])
+        return np.array([(sample.domain, sample.split) == (domain, split) for sample in cache.dataset.samples])
 
     def encode(views):
         return (
-            data.views[views.rows] if views.store is pixels.store else features_of(lab.backbone(settings), views, CPU)
+            data.views[views.rows] if views.store is pixels.store else features_of(cache.backbone(settings), views, CPU)
         )
 
     def fitted(source, network=None, target=None):
-        return fit_network(network or lab.start(settings, ["fire"])[0], settings, data[rows(source, "train")], target)
+        return fit_network(network or cache.start(settings, ["fire"])[0], settings, data[rows(source, "train")], target)
 
     for source, target in itertools.permutations(domains, 2):
         unadapted, scored = fitted(source), data[rows(target, "val")]
@@ -44,7 +51,7 @@ def main():
             )
             refusals[share] += bool(guarded.refused)
             for name, network in enumerate(
-                (unadapted, fitted(source, None, Target(data.views[site])), guarded.network)
+                (unadapted, fitted(source, None, TargetDomain(data.views[site])), guarded.network)
             ):
                 metrics = Counts.of(scored.truth[:, 0], network.predict(scored.views)[1][:, 0] > 0).metrics()
                 found[share, name].append((metrics["recall"], metrics["false_alarm_rate"]))

@@ -7,7 +7,7 @@ from harness import FIRE_COLUMNS, arguments, scan, table
 
 import emberwatch
 from emberwatch.models.model import GRAPH, save_model
-from emberwatch.models.tiled.network import BRANCHES
+from emberwatch.models.tiled.network import BRANCHES, output_names
 from emberwatch.train.cascade.encoder import TOKENS
 from emberwatch.train.cascade.recipe import make_encoder
 from emberwatch.train.export import join
@@ -16,7 +16,7 @@ from emberwatch.train.export import join
 def main():
     options, bundled = arguments(__doc__), emberwatch.load_model()
     if not (out := options.work / "unquantised").exists():
-        outputs = [name for branch in BRANCHES for name in bundled.spec.output_names(branch)]
+        outputs = [name for branch in BRANCHES for name in output_names(bundled.spec, branch)]
         heads = onnx.utils.Extractor(onnx.load_from_string(bundled.read(GRAPH))).extract_model(list(TOKENS), outputs)
         del heads.graph.value_info[:]  # It names the outputs too, which would get them renamed.
         encoder = make_encoder(options.dataset.where(lambda s: s.split != "test"), None, None, 0, int8=False)

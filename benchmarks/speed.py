@@ -101,7 +101,11 @@ def inputs(options):
 
 
 def papers(options):
-    from emberwatch.papers.networks import feeds, fitting, settings
+    from emberwatch.papers.networks.augmentation import CROPS
+    from emberwatch.papers.networks.classifier import load_backbone, new_network
+    from emberwatch.papers.networks.fitting import TargetDomain, fit_network
+    from emberwatch.papers.networks.settings import Settings
+    from emberwatch.papers.networks.views import LabelledViews, TrainingViews
     from emberwatch.train.devices import pick_device
 
     frames, out = frames_720p(options), options.work / "densenet"
@@ -110,13 +114,13 @@ def papers(options):
         emberwatch.train(replace(rows, samples=rows.samples[::4]), out, recipe="multilabel", augment=False)
     model = emberwatch.load_model(out, options.device)
     tiles_s = median_s(partial(scan, model=model, detail="paper"), frames[:20])
-    dsan, pixels = settings.Settings(method="dsan", tune="all", steps=1), np.zeros((64, 256, 256, 3), np.uint8)
-    views = feeds.Views(
-        np.random.default_rng(0).integers(256, size=pixels.shape, dtype=np.uint8), np.arange(64), feeds.CROPS
-    )
-    source, target = feeds.Labelled(views, np.arange(64, dtype="f")[:, None] % 2), fitting.Target(views)
-    network, device = fitting.new_network(dsan, ["fire"], fitting.load_backbone(dsan)), pick_device(options.device)
-    step_s = median_s(lambda _: fitting.fit_network(network, dsan, source, target, device=device), range(4))
+    dsan = Settings(method="dsan", tune="all", steps=1)
+    pixels = np.random.default_rng(0).integers(256, size=(64, 256, 256, 3), dtype=np.uint8)
+    views = TrainingViews(pixels, np.arange(64), CROPS)
+    source = LabelledViews(views, np.arange(64, dtype="f")[:, None] % 2)
+    network = new_network(dsan, ["fire"], load_backbone(dsan))
+    device = pick_device(options.device)
+    step_s = median_s(lambda _: fit_network(network, dsan, source, TargetDomain(views), device=device), range(4))
     pairs = {
         "DenseNet-121 on 28 tiles with six heatmaps, against scores alone": (tiles_s, "scores", frames[0]),
         "The same, against grad-cam for one label": (tiles_s, "grad_cam", frames[0]),

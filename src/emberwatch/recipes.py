@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from emberwatch.adapt.job import adapt
@@ -17,7 +17,7 @@ from emberwatch.media.sources import DEFAULT_FPS, find_items, shots
 from emberwatch.models.model import TRAINING, Model, ModelLike, load_model
 from emberwatch.papers.methods import METHODS
 from emberwatch.papers.networks.recipe import network_outputs, train_network
-from emberwatch.papers.networks.settings import ON_SOURCE, ON_TARGET, Settings
+from emberwatch.papers.networks.settings import ON_SOURCE, ON_TARGET, Settings, usual_backbone
 from emberwatch.train.cascade.extension import add_labels
 from emberwatch.train.cascade.recipe import train_patches
 from emberwatch.train.devices import pick_device, rank
@@ -50,78 +50,165 @@ def train(
     device: str | None = None,
     seed: int = 0,
 ) -> Model | None:
-    """Train on the rows that are not marked as test, and save the model as `out`.
+    """Train a model on the labelled pictures that are not marked as test, and save it.
 
-    `target` is unlabelled footage to adapt to. Under `torchrun`, all processes but the first return None.
+    The arguments from `method` to `trade_off`, except `backbone` and `weights`, are for the papers' recipes.
+
+    Args:
+        data: A CSV manifest, class folders, YOLO, VOC or COCO boxes, or a loaded dataset.
+        out: The new model's folder, which must not exist yet or be empty.
+        recipe: `default`, `multilabel`, an adaptation method such as `dsan`, `train-on-source` or `train-on-target`.
+        target: Unlabelled photos, videos, folders or manifests to adapt to. For `train-on-target`, labelled data.
+        method: How `multilabel` adapts to a `target`. By default, `dsan`.
+        preset: `paper` for the published settings, with no guards.
+        backbone: A paper's backbone, or any of timm's. By default, the recipe's own.
+        weights: A local file with the backbone's weights. By default, they are downloaded once.
+        pretrained: False starts from random weights, and tunes every layer.
+        tune: `head`, as by default, `last` or `all`.
+        augment: Whether pictures are varied as in the paper.
+        steps: The length of training, in batches.
+        epochs: The length of training, in passes over `data`. By default 10, and at least 300 steps.
+        batch_size: Pictures from each domain in one step of one process. By default, the paper's number.
+        rate: The head's learning rate. By default, the paper's.
+        trade_off: λ, the weight of the adaptation loss. By default, the method's own.
+        folds: Cross-validate first, in this many folds. The model's `training()` has the results.
+        add_to: A model of the default recipe, or `bundled`, to which the data's new labels are added.
+        int8: Whether the backbone is quantised.
+        device: `cpu` or `cuda`, for the papers' recipes. By default, a GPU if there is one.
+        seed: Where all chance comes from.
+
+    Returns:
+        The saved model, which every call takes as `model`. Under `torchrun`, None in all processes but the first.
+
+    Raises:
+        EmberwatchError: If the options do not go together, a picture cannot be read, or a label lacks
+            pictures with it or without it.
+
+    Example:
+        >>> model = emberwatch.train("data/labels.csv", "site-model", recipe="dsan", target="site")
+        >>> results = list(emberwatch.scan("photos", model=model))
     """
-    recipe, out, file = choose("the recipe", recipe, RECIPES), Path(out), Path(weights) if weights else None
+    recipe = choose("the recipe", recipe, RECIPES)
+    out = Path(out)
+    weights = Path(weights) if weights else None
     footage = listed(target or ())
-    if missing := [path for path in footage if not os.path.exists(path)]:
-        raise EmberwatchError(f"there is no target {missing[0]!r}")
+    _check_target(recipe, footage, method)
+    labelled = footage[0] if recipe == ON_TARGET else data
+    dataset = load_dataset(labelled).where(lambda sample: sample.split != "test")
+    check_free(out)
+
+    if recipe == "default":
+        _refuse_paper_options(
+            {
+                "--tune": tune not in (None, "head"),
+                "--steps": steps is not None,
+                "--epochs": epochs is not None,
+                "--batch-size": batch_size is not None,
+                "--rate": rate is not None,
+                "--trade-off": trade_off is not None,
+                "--preset": preset is not None,
+                "--from-scratch": not pretrained,
+                "--no-augment": not augment,
+            }
+        )
+        return _train_default(
+            dataset, footage, out, backbone=backbone, weights=weights, add_to=add_to, folds=folds, int8=int8, seed=seed
+        )
+
+    if add_to is not None:
+        raise EmberwatchError("--add-to is for the default recipe")
+    multilabel = recipe == "multilabel"
+    settings = Settings(
+        multilabel=multilabel,
+        method=_adaptation_method(recipe, method, footage),
+        backbone=backbone or usual_backbone(multilabel=multilabel),
+        weights=weights,
+        pretrained=pretrained,
+        tune="head" if pretrained else "all",
+        augment=augment,
+        seed=seed,
+    )
+    if preset:
+        choose("the preset", preset, ("paper",))
+        settings = settings.as_published()
+    settings = settings.changed(
+        tune=tune, steps=steps, epochs=epochs, batch_size=batch_size, rate=rate, trade_off=trade_off
+    )
+    dataset = _learnable_rows(dataset, settings)
+    unlabelled = shots(find_items(_footage_paths(footage)), DEFAULT_FPS) if settings.method else None
+    return train_network(
+        dataset, unlabelled, out, settings, recipe=recipe, device=pick_device(device), folds=folds, int8=int8
+    )
+
+
+def _check_target(recipe: str, footage: Sequence[str], method: str | None) -> None:
+    for path in footage:
+        if not os.path.exists(path):
+            raise EmberwatchError(f"there is no target {path!r}")
     if recipe in (*METHODS, ON_TARGET) and not footage:
         raise EmberwatchError(f"the recipe {recipe} needs --target")
     if method and not (recipe == "multilabel" and footage):
         raise EmberwatchError("--method is for the recipe multilabel with a --target")
     if recipe == ON_TARGET and len(footage) > 1:
         raise EmberwatchError(f"the recipe {ON_TARGET} takes one target, a manifest or class folders")
-    dataset = load_dataset(footage[0] if recipe == ON_TARGET else data).where(lambda sample: sample.split != "test")
-    chosen = {"tune": tune, "steps": steps, "epochs": epochs, "batch_size": batch_size}
-    chosen |= {"rate": rate, "trade_off": trade_off}  # type: ignore[dict-item]
-    check_free(out)
 
-    if recipe == "default":
-        chosen |= {"tune": None if tune == "head" else tune, "preset": preset}
-        chosen |= {"from_scratch": None if pretrained else True, "no_augment": None if augment else True}
-        if given := [name for name, value in chosen.items() if value is not None]:
-            raise EmberwatchError(
-                f"--{given[0].replace('_', '-')} is for the papers' recipes; choose one with --recipe"
-            )
-        if add_to is not None and (backbone or file):
-            raise EmberwatchError("--add-to keeps the model's own backbone")
-        if rank():  # Its heads are too small to gain from sharing out.
-            return None
-        with tempfile.TemporaryDirectory(prefix=".emberwatch-", dir=out.parent) as folder:
-            first = Path(folder, out.name) if footage else out
-            if add_to is None:
-                model = train_patches(
-                    dataset, first, backbone=backbone, weights=file, int8=int8, folds=folds, seed=seed
-                )
-            else:
-                start = load_model(None if add_to == "bundled" else add_to)
-                model = add_labels(start, dataset, first, folds=folds, seed=seed)
-            return _adapted(model, footage, out, seed) if footage else model
 
-    if add_to is not None:
-        raise EmberwatchError("--add-to is for the default recipe")
-    multilabel = recipe == "multilabel"
-    method = choose("the method", method or "dsan", METHODS) if multilabel and footage else recipe
-    settings = Settings(
-        multilabel,
-        method if method in METHODS else None,
-        backbone or ("densenet121" if multilabel else "resnet50"),
-        file,
-        pretrained,
-        tune="head" if pretrained else "all",
-        augment=augment,
-        seed=seed,
-    )
-    if preset and choose("the preset", preset, ("paper",)):
-        settings = settings.as_published()
-    if not multilabel:
+def _refuse_paper_options(is_given: Mapping[str, bool]) -> None:
+    for option, given in is_given.items():
+        if given:
+            raise EmberwatchError(f"{option} is for the papers' recipes; choose one with --recipe")
+
+
+def _adaptation_method(recipe: str, method: str | None, footage: Sequence[str]) -> str | None:
+    """The method with which a paper's recipe adapts, or None if it does not."""
+    if recipe in METHODS:
+        return recipe
+    if recipe == "multilabel" and footage:
+        return choose("the method", method or "dsan", METHODS)
+    return None
+
+
+def _learnable_rows(dataset: Dataset, settings: Settings) -> Dataset:
+    """The rows that a paper's network learns from. Each of its labels needs pictures with it and without."""
+    if not settings.multilabel:
         dataset = dataset.where(lambda sample: FIRE in sample.labels)
-    needed = [name for name in network_outputs(dataset, multilabel=multilabel) if name in dataset.labels]
-    check_learnable(dataset, needed + [FIRE] * (bool(settings.method) or not multilabel))
-    unlabelled = shots(find_items(_footage_paths(footage)), DEFAULT_FPS) if settings.method else None
-    return train_network(
-        dataset,
-        unlabelled,
-        out,
-        settings.changed(**chosen),
-        recipe=recipe,
-        device=pick_device(device),
-        folds=folds,
-        int8=int8,
-    )
+    outputs = network_outputs(dataset, multilabel=settings.multilabel)
+    labels = [name for name in outputs if name in dataset.labels]
+    if settings.method or not settings.multilabel:  # Every method aligns the domains by fire.
+        labels.append(FIRE)
+    check_learnable(dataset, labels)
+    return dataset
+
+
+def _train_default(
+    dataset: Dataset,
+    footage: Sequence[str],
+    out: Path,
+    *,
+    backbone: str | None,
+    weights: Path | None,
+    add_to: ModelLike,
+    folds: int | None,
+    int8: bool,
+    seed: int,
+) -> Model | None:
+    """Train a new model or add labels to one, and then adapt it if there is footage."""
+    if add_to is not None and (backbone or weights):
+        raise EmberwatchError("--add-to keeps the model's own backbone")
+    if rank() != 0:  # Its heads are too small to gain from sharing out.
+        return None
+
+    def train_into(folder: Path) -> Model:
+        if add_to is None:
+            return train_patches(dataset, folder, backbone=backbone, weights=weights, int8=int8, folds=folds, seed=seed)
+        start = load_model(None if add_to == "bundled" else add_to)
+        return add_labels(start, dataset, folder, folds=folds, seed=seed)
+
+    if not footage:
+        return train_into(out)
+    with tempfile.TemporaryDirectory(prefix=".emberwatch-", dir=out.parent) as staging:
+        unadapted = train_into(Path(staging, out.name))
+        return _adapted(unadapted, footage, out, seed)
 
 
 def _adapted(model: Model, footage: Sequence[PathLike], out: Path, seed: int) -> Model:

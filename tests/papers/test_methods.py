@@ -9,7 +9,7 @@ from skada.deep import losses as skada
 from torch.nn import functional
 
 from emberwatch.papers.methods import METHODS
-from emberwatch.papers.methods.base import Pair
+from emberwatch.papers.methods.base import DomainPair
 from emberwatch.papers.methods.coral import coral
 from emberwatch.papers.methods.daan import local_share
 from emberwatch.train import devices
@@ -30,7 +30,7 @@ def make_pair(seed=0, sources=8, targets=6, shift=0.5):
     source, target = torch.randn(sources, WIDTH), torch.randn(targets, WIDTH) + shift
     classes = functional.one_hot(torch.arange(sources) % 2, 2).float()
     guesses = [torch.randn(count, 2).softmax(1) for count in (sources, targets)]
-    return Pair(source.requires_grad_(), target.requires_grad_(), classes, *guesses, progress=0.3)
+    return DomainPair(source.requires_grad_(), target.requires_grad_(), classes, *guesses, progress=0.3)
 
 
 def kernel_distance(pair, source_weights, target_weights):

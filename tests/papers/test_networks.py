@@ -1,7 +1,6 @@
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,24 +8,27 @@ import pytest
 import safetensors.torch
 import torch
 import torchvision
-from fixtures import draw_scenes, records, run
+from fixtures import draw_scenes, records
 from PIL import Image
 from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+from typer.testing import CliRunner
 
 import emberwatch
+from emberwatch.cli.main import app
 from emberwatch.core.errors import DataError, EmberwatchError
 from emberwatch.models.runtime import Graph
-from emberwatch.papers.methods import METHODS
 from emberwatch.papers.networks import recipe
-from emberwatch.papers.networks.classifiers import bottleneck_head, multilabel_head
-from emberwatch.papers.networks.extractor import Backbone
-from emberwatch.papers.networks.feeds import CROPS, SIXFOLD, Labelled, TrainingViews
-from emberwatch.papers.networks.fitting import Target, fit_network, load_backbone, new_network
-from emberwatch.papers.networks.gradcam import Explainer
-from emberwatch.papers.networks.guarded import adapt_guarded
+from emberwatch.papers.networks.augmentation import CROPS
+from emberwatch.papers.networks.classifier import load_backbone, new_network
+from emberwatch.papers.networks.classifier_heads import bottleneck_head, multilabel_head
+from emberwatch.papers.networks.feature_extractor import Backbone
+from emberwatch.papers.networks.fitting import TargetDomain, fit_network
+from emberwatch.papers.networks.gradcam import GradCam as ClosedFormGradCam
+from emberwatch.papers.networks.loaders import batches_in_order
 from emberwatch.papers.networks.saving import network_graph
 from emberwatch.papers.networks.settings import Settings
+from emberwatch.papers.networks.views import LabelledViews, TrainingViews
 from emberwatch.train import loop
 from emberwatch.train.devices import CPU
 
@@ -39,14 +41,9 @@ def weights_of(network):
 
 def noise(count=12, seed=0):
     pixels = np.random.default_rng(seed).integers(256, size=(count, 256, 256, 3), dtype=np.uint8)
-    return Labelled(TrainingViews(pixels, np.arange(count), CROPS), (np.arange(count) % 2)[:, None].astype(np.float32))
-
-
-def clusters(count, fire_share, shift, seed):
-    rng = np.random.default_rng(seed)
-    fire = (np.arange(count) < fire_share * count).astype(np.float32)[:, None]
-    features = rng.normal(size=(count, 16)) + 2.5 * fire * (np.arange(16) < 4) + shift * (np.arange(16) >= 2)
-    return Labelled(TrainingViews(features[:, None].astype(np.float32), np.arange(count)), fire)
+    return LabelledViews(
+        TrainingViews(pixels, np.arange(count), CROPS), (np.arange(count) % 2)[:, None].astype(np.float32)
+    )
 
 
 @pytest.mark.parametrize("name", ["alexnet", "googlenet", "squeezenet", "xception", "mobilenet", "test_vit"])
@@ -71,13 +68,14 @@ def test_heatmaps_agree_with_the_grad_cam_package(name, drawn):
     backbone, pixels = Backbone(name, pretrained=False), torch.from_numpy(cv2.resize(drawn["fire"], (224, 224)))[None]
     head = bottleneck_head(backbone.channels) if name == "alexnet" else multilabel_head(backbone.channels, SIX)
     with torch.no_grad():
-        head.train()(backbone(pixels) * torch.rand(8, backbone.channels))
-        _, ours, _ = Explainer(backbone.pool, head.eval())(backbone.maps(pixels))
+        maps = backbone.maps(pixels)
+        head.train()(backbone.pool(maps) * torch.rand(8, backbone.channels))
+        _, ours, _ = ClosedFormGradCam(backbone.pool, head.eval())(maps)
     top = torch.nn.Sequential(torch.nn.Identity(), backbone.pool, head.hidden, head.judge).eval()
     compared = 0
     with GradCAM(top, [top[0]]) as package:
         for label, cam in enumerate(ours[0].numpy()):
-            (theirs,) = package(backbone.maps(pixels).detach().requires_grad_(), [ClassifierOutputTarget(label)])
+            (theirs,) = package(maps.clone().requires_grad_(), [ClassifierOutputTarget(label)])
             assert theirs.any() == cam.any()
             if cam.any():
                 assert np.corrcoef(theirs.ravel(), cam.ravel())[0, 1] > 0.999
@@ -88,8 +86,8 @@ def test_heatmaps_agree_with_the_grad_cam_package(name, drawn):
 def test_the_exported_graph_gives_pytorchs_heatmaps(tiny):
     backbone, views = load_backbone(Settings(**tiny)), noise(2).views
     head = multilabel_head(backbone.channels, SIX).eval()
-    graph, pixels = network_graph(backbone, head, views, int8=False)[0], next(iter(views.batches(CPU)))[:1]
-    expected = Explainer(backbone.pool, head)(backbone.maps(pixels))[1].detach().numpy()
+    graph, pixels = network_graph(backbone, head, views, int8=False)[0], next(batches_in_order(views, CPU))[:1]
+    expected = ClosedFormGradCam(backbone.pool, head)(backbone.maps(pixels))[1].detach().numpy()
     (found,) = Graph(graph.SerializeToString()).run(pixels[0].numpy(), ["evidence"])
     assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > 0.99
 
@@ -100,19 +98,10 @@ def test_the_bottleneck_head_has_the_softmax_loss():
     assert torch.isclose(head.loss(head(features)[1], truth[:, None].float()), softmax)
 
 
-def test_an_epoch_shows_each_of_the_six_variants_once_across_processes():
-    pixels = np.random.default_rng(0).integers(200, size=(4, 224, 224, 3), dtype=np.uint8)
-    views, rng = TrainingViews(pixels, np.array([0, 2, 3]), SIXFOLD), np.random.default_rng(0)
-    steps = [loop.Step(index, 0, rng, rank, 2) for index in range(3) for rank in range(2)]
-    shown = {view.numpy().tobytes() for step in steps for view in views.draw(step, 3, (0, 0))[1]}
-    assert len(shown) == 18 and pixels[1].tobytes() not in shown
-    assert {pixels[0].tobytes(), pixels[0, :, ::-1].tobytes()} < shown
-
-
 @pytest.mark.parametrize("method", ["daan", "dsan"])
 def test_a_resumed_run_ends_with_the_same_weights(method, tiny, tmp_path, monkeypatch):
     settings = Settings(method=method, tune="all", steps=5, batch_size=4, **tiny)
-    backbone, source, target = load_backbone(settings), noise(), Target(noise(seed=1).views)
+    backbone, source, target = load_backbone(settings), noise(), TargetDomain(noise(seed=1).views)
 
     def fitted(**options):
         return fit_network(new_network(settings, ["fire"], backbone), settings, source, target, **options)
@@ -135,44 +124,12 @@ def test_both_domains_share_one_pass_and_early_stages_stay_frozen(tiny):
     start, sizes = load_backbone(settings), []
     network = new_network(settings, ["fire"], start)
     network.backbone.register_forward_hook(lambda _, inputs, output: sizes.append(len(output)))
-    fit_network(network, settings, noise(), Target(noise(seed=1).views))
+    fit_network(network, settings, noise(), TargetDomain(noise(seed=1).views))
     moved = [
         not torch.equal(a, b)
         for a, b in zip(start.state_dict().values(), network.backbone.state_dict().values(), strict=True)
     ]
     assert sizes == [8, 8] and not any(moved[:20]) and any(moved[-10:])
-
-
-@pytest.mark.parametrize("fire_share", [0, 1])
-@pytest.mark.parametrize("method", METHODS)
-def test_guarded_methods_neither_invent_nor_erase_fire(method, fire_share):
-    settings = Settings(method=method, steps=60, trade_off=5 if method == "dan" else None)
-    source, held, site = clusters(300, 0.5, 0, 0), clusters(200, 0.5, 0, 1), clusters(300, fire_share, 0.5, 2)
-    unadapted = fit_network(new_network(settings, ["fire"], 16), settings, source)
-    frames = TrainingViews(np.zeros((300, 8, 8, 3), np.uint8), np.arange(300))
-
-    def wrong(network):
-        return np.mean((network.predict(site.views)[1] > 0) != site.truth)
-
-    def align(network, target):
-        return fit_network(network, settings, source, target)
-
-    kept = adapt_guarded(unadapted, align, held, frames, lambda views: site.views[views.rows], 0).network
-    assert wrong(kept) <= wrong(unadapted) + 0.02
-    if method == "dan":
-        assert wrong(align(new_network(settings, ["fire"], 16), Target(site.views))) > wrong(unadapted) + 0.05
-
-
-def test_a_harmful_adaptation_is_refused():
-    settings, source = Settings(steps=60), clusters(300, 0.5, 0, 0)
-    unadapted = fit_network(new_network(settings, ["fire"], 16), settings, source)
-    frames = TrainingViews(np.zeros((300, 8, 8, 3), np.uint8), np.arange(300))
-
-    def blind(network, _):
-        return fit_network(network, settings, replace(source, truth=source.truth * 0))
-
-    outcome = adapt_guarded(unadapted, blind, source, frames, lambda views: source.views[views.rows], 0)
-    assert outcome.network is unadapted and "loses held-out source fire" in outcome.refused
 
 
 @pytest.mark.parametrize("preset", [None, "paper"])
@@ -189,14 +146,48 @@ def test_the_targets_labels_change_no_weight(preset, scenes, tiny, tmp_path, mon
     assert torch.equal(*found)
 
 
+def class_folders(scenes, folder, thermal):
+    """Twenty of the scenes. The first `thermal` of them are named as a drone's thermal camera names them."""
+    for index in range(20):
+        class_folder = folder / ("no_fire" if index % 2 else "fire")
+        class_folder.mkdir(parents=True, exist_ok=True)
+        name = f"DJI_{index:04}_T.JPG" if index < thermal else f"{index}.jpg"
+        shutil.copy(scenes.parent / "day" / f"{index}.jpg", class_folder / name)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("options", "in_source", "in_target", "judges_thermal"),
+    [
+        ({"recipe": "train-on-source"}, 1, 20, False),
+        ({"recipe": "train-on-source"}, 6, 0, True),
+        ({"recipe": "train-on-target"}, 0, 20, True),
+        ({"recipe": "multilabel"}, 20, 0, True),
+        ({"recipe": "dsan", "preset": "paper"}, 0, 20, True),
+        ({"recipe": "dsan", "preset": "paper"}, 1, 1, False),
+        ({"recipe": "dsan"}, 0, 20, False),  # After one step the guards refuse, so the target taught it nothing.
+    ],
+)
+def test_a_network_judges_thermal_pictures_if_it_learnt_from_them(
+    options, in_source, in_target, judges_thermal, scenes, tiny, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(recipe, "save_network", lambda *args, made, **others: made)
+    source = class_folders(scenes, tmp_path / "source", in_source)
+    target = class_folders(scenes, tmp_path / "target", in_target)
+    quick = {"tune": "head", "steps": 1, "augment": False, **tiny}
+    made = emberwatch.train(source, tmp_path / "m", target=target, **options, **quick)
+    assert made["thermal"] is judges_thermal
+
+
 @pytest.fixture(scope="module")
 def multilabel(scenes, tiny, tmp_path_factory):
     """The two papers joined, through the command."""
     out = tmp_path_factory.mktemp("multilabel") / "model"
     flags = ["--backbone", tiny["backbone"], "--weights", tiny["weights"], "--steps", 150, "--folds", 3]
     targets = [scenes.parent / "dusk", scenes.parent / "day" / "0.jpg"]
-    done = run("train", scenes, "--out", out, "--recipe", "multilabel", "--target", *targets, *flags)
-    assert done.returncode == 0 and "3-fold cross-validation" in done.stdout, done.stderr
+    call = ["train", scenes, "--out", out, "--recipe", "multilabel", "--target", *targets, *flags]
+    done = CliRunner().invoke(app, list(map(str, call)), catch_exceptions=False)
+    assert done.exit_code == 0 and "3-fold cross-validation" in done.stdout, done.output
     return out
 
 

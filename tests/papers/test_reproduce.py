@@ -3,13 +3,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fixtures import run
+from typer.testing import CliRunner
 
 import emberwatch
+from emberwatch.cli.main import app
 from emberwatch.core.errors import DataError
 from emberwatch.data.labelled import Dataset
-from emberwatch.papers.experiments.colour import colour_rule
-from emberwatch.papers.experiments.lab import mean_and_spread
+from emberwatch.papers.experiments.colour_baselines import colour_rule
+from emberwatch.papers.experiments.table_text import mean_and_spread
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def test_the_papers_numbers_stand_beside_ours_on_the_papers_data(scenes, tmp_pat
 
     torch.save(torchvision.models.alexnet().state_dict(), tmp_path / "alexnet.pth")
     options = {"backbone": "alexnet", "weights": {"alexnet": tmp_path / "alexnet.pth"}, "tune": "head", "steps": 2}
-    data = renamed(scenes, day="mivia", dusk="kmu")
+    data = renamed(scenes, day="mivia", dusk="kmu").where(lambda sample: int(sample.path.stem) < 10)
     found = emberwatch.reproduce("experiment-1", data, tmp_path, methods=["ddc", "dsan"], seeds=2, **options)
     assert rows(found.sections[1])["dsan, in the paper"]["mivia → kmu"] == "75.4"
 
@@ -66,8 +67,9 @@ def test_the_multilabel_experiments(scenes, quick, tiny, tmp_path):
     found = emberwatch.reproduce("backbones", scenes, tmp_path / "a", compare=["test_resnet"], folds=3, **quick)
     assert "80 pictures" in found.sections[0].note and float(rows(found.sections[1])["vehicle"]["test_resnet"]) > 0.9
     flags = ["--backbone", "test_resnet", "--weights", f"test_resnet={tiny['weights']}", "--steps", 2, "--folds", 4]
-    done = run("reproduce", "ablation", scenes, "--out", tmp_path / "b", *flags)
-    assert done.returncode == 0 and "| Neither " in done.stdout, done.stderr
+    call = ["reproduce", "ablation", scenes, "--out", tmp_path / "b", *flags]
+    done = CliRunner().invoke(app, list(map(str, call)), catch_exceptions=False)
+    assert done.exit_code == 0 and "| Neither " in done.stdout, done.output
     assert (tmp_path / "b" / "report.html").read_text().count("data:image/jpeg") == 12
 
 

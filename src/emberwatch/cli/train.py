@@ -70,9 +70,10 @@ def train(
         device=device,
         seed=seed,
     )
-    if model and folds:
+    if model is None:  # Under torchrun, only the first process has one.
+        return
+    if folds:
         from emberwatch.evaluate.report import folds_section
 
         print(folds_section(model.training()["folds"], f"{folds}-fold cross-validation").text())
-    if model:
-        print(printable(f"Saved {model.folder}, with the labels {', '.join(model.labels)}."), file=sys.stderr)
+    print(printable(f"Saved {model.folder}, with the labels {', '.join(model.labels)}."), file=sys.stderr)

@@ -22,7 +22,9 @@ def world_size() -> int:
 
 def pick_device(name: str | None = None) -> torch.device:
     """`cpu` or `cuda`; by default a GPU if there is one. Each launched process takes its own."""
-    name = (name or ("cuda" if torch.cuda.is_available() else "cpu")).casefold()
+    if not name:
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    name = name.casefold()
     if name == "cpu":
         return CPU
     if name != "cuda":

@@ -52,29 +52,35 @@ def quantise(graph: onnx.ModelProto, views: Sequence[Pixels], *, transformer: bo
 
     Weights use 7 bits: on a CPU without VNNI, sums of full 8-bit products overflow.
     """
-    weights = {tensor.name for tensor in graph.graph.initializer}
-    if transformer:
-        kept = [
-            n for n in graph.graph.node if n.op_type == "Conv" or (n.op_type == "MatMul" and n.input[1] not in weights)
-        ]
-    else:  # One scale for all that DenseNet joins together would ruin it, so only what a convolution reads is int8.
-        kept = [node for node in graph.graph.node if node.op_type not in ("Conv", "Relu")]
+    kept_in_float = _nodes_kept_in_float(graph, transformer=transformer)
     settings = nncf.AdvancedQuantizationParameters(
         overflow_fix=nncf.OverflowFix.ENABLE,
         disable_bias_correction=transformer,
         smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=0.6),
     )
+    input_name = graph.graph.input[0].name
     with _quietly():
         quantised: onnx.ModelProto = nncf.quantize(
             graph,
-            nncf.Dataset([{graph.graph.input[0].name: view[None]} for view in views]),
+            nncf.Dataset([{input_name: view[None]} for view in views]),
             model_type=nncf.ModelType.TRANSFORMER if transformer else None,
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(views),
-            ignored_scope=nncf.IgnoredScope(names=[node.name for node in kept], validate=False),
+            ignored_scope=nncf.IgnoredScope(names=kept_in_float, validate=False),
             advanced_parameters=settings,
         )
     return quantised
+
+
+def _nodes_kept_in_float(graph: onnx.ModelProto, *, transformer: bool) -> list[str]:
+    nodes = graph.graph.node
+    if not transformer:
+        # One scale for all that DenseNet joins together would ruin it, so only what a convolution reads is int8.
+        return [node.name for node in nodes if node.op_type not in ("Conv", "Relu")]
+    weights = {tensor.name for tensor in graph.graph.initializer}
+    patch_embedding = [node.name for node in nodes if node.op_type == "Conv"]
+    attention = [node.name for node in nodes if node.op_type == "MatMul" and node.input[1] not in weights]
+    return patch_embedding + attention
 
 
 def join(first: onnx.ModelProto, second: onnx.ModelProto, prefix: str) -> onnx.ModelProto:
@@ -83,17 +89,22 @@ def join(first: onnx.ModelProto, second: onnx.ModelProto, prefix: str) -> onnx.M
     outputs = [value.name for value in (*first.graph.output, *second.graph.output)]
     renamed = onnx.compose.add_prefix(second, prefix, rename_outputs=False)
     renamed.ir_version = first.ir_version
-    return onnx.compose.merge_models(first, renamed, [(name, prefix + name) for name in inputs], outputs=outputs)
+    connections = [(name, prefix + name) for name in inputs]
+    return onnx.compose.merge_models(first, renamed, connections, outputs=outputs)
 
 
 def widen(graph: onnx.ModelProto, additions: Mapping[str, str]) -> None:
-    """Append, along the second axis, an output to each named one, in place."""
-    values = {value.name: value for value in graph.graph.output}
+    """Append outputs to others along the second axis, in place. `additions` maps each output to the one it gains."""
+    shapes = {value.name: value.type.tensor_type.shape for value in graph.graph.output}
     for name, added in additions.items():
-        before = f"before_{added}"
-        for node in graph.graph.node:
-            for ends in (node.input, node.output):
-                ends[:] = [before if end == name else end for end in ends]
-        graph.graph.node.append(onnx.helper.make_node("Concat", [before, added], [name], axis=1))
-        values[name].type.tensor_type.shape.dim[1].dim_value += values[added].type.tensor_type.shape.dim[1].dim_value
-    del graph.graph.value_info[:]
+        narrow = f"before_{added}"
+        _rename_tensor(graph, name, narrow)
+        graph.graph.node.append(onnx.helper.make_node("Concat", [narrow, added], [name], axis=1))
+        shapes[name].dim[1].dim_value += shapes[added].dim[1].dim_value
+    del graph.graph.value_info[:]  # It holds the shapes from before.
+
+
+def _rename_tensor(graph: onnx.ModelProto, old: str, new: str) -> None:
+    for node in graph.graph.node:
+        node.input[:] = [new if name == old else name for name in node.input]
+        node.output[:] = [new if name == old else name for name in node.output]

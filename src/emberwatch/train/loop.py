@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,7 +39,9 @@ Losses = Callable[[Step], Mapping[str, Tensor]]
 
 def warm_cosine(progress: float) -> float:
     """A learning-rate factor that rises for the first tenth and then falls to zero."""
-    return min(0.05 + progress * 9.5, 0.5 * (1 + math.cos(math.pi * max(progress - 0.1, 0) / 0.9)))
+    warm_up = 0.05 + progress * 9.5
+    decay = 0.5 * (1 + math.cos(math.pi * max(progress - 0.1, 0) / 0.9))
+    return min(warm_up, decay)
 
 
 class _Objective(nn.Module):
@@ -47,7 +49,8 @@ class _Objective(nn.Module):
 
     def __init__(self, network: nn.Module, losses: Losses) -> None:
         super().__init__()
-        self.network, self.losses = network, losses
+        self.network = network
+        self.losses = losses
 
     def forward(self, step: Step) -> dict[str, Tensor]:
         return dict(self.losses(step))
@@ -68,51 +71,89 @@ def fit(
 ) -> History:
     """Minimise the sum of the named terms that `losses` returns, and leave the network ready to predict.
 
-    A run that finds its `checkpoint` goes on from there, to the very weights of an unbroken run.
+    `schedule` gives the factor of the learning rates for a progress from 0 to 1. `validate` is called
+    ten times. A run that finds its `checkpoint` goes on from there, to the very weights of an unbroken
+    run. With a `title`, a terminal shows a progress bar.
     """
-    device, rates = next(network.parameters()).device, [group["lr"] for group in optimizer.param_groups]
-    history = _resume(checkpoint, network, optimizer) if checkpoint and checkpoint.exists() else []
+    device = next(network.parameters()).device
+    base_rates = [group["lr"] for group in optimizer.param_groups]
+    history: History = []
+    if checkpoint and checkpoint.exists():
+        history = _load_checkpoint(checkpoint, network, optimizer)
+
     objective: nn.Module = _Objective(network, losses)
-    rank, ranks, saved_at = 0, 1, time.monotonic()
+    rank = 0
+    ranks = 1
     if torch.distributed.is_initialized():
-        rank, ranks = torch.distributed.get_rank(), torch.distributed.get_world_size()
+        rank = torch.distributed.get_rank()
+        ranks = torch.distributed.get_world_size()
         objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
+
+    remaining: Iterable[int] = range(len(history), steps)
+    if title and rank == 0:
+        remaining = track(range(len(history), steps), title)
+    saved_at = time.monotonic()
     network.train()
-    remaining = range(len(history), steps)
-    for index in track(remaining, title) if title and not rank else remaining:
+    for index in remaining:
         step = Step(index, index / steps, np.random.default_rng((seed, index, rank)), rank, ranks)
-        torch.default_generator.manual_seed(step_seed := int(step.rng.integers(1 << 62)))
-        if device.type == "cuda":
-            torch.cuda.manual_seed(step_seed)
-        for group, rate in zip(optimizer.param_groups, rates, strict=True):
-            group["lr"] = rate * schedule(step.progress)
+        _seed_torch(step, device)
+        for group, base_rate in zip(optimizer.param_groups, base_rates, strict=True):
+            group["lr"] = base_rate * schedule(step.progress)
         with autocast(device, enabled=mixed_precision):
             terms = objective(step)
-        values = torch.stack([term.float() for term in terms.values()])
-        optimizer.zero_grad()
-        values.sum().backward()  # type: ignore[no-untyped-call, unused-ignore]
-        history.append(dict(zip(terms, values.tolist(), strict=True)))
-        for name, value in history[-1].items():
-            if not math.isfinite(value):
-                raise EmberwatchError(f"the {name} loss is {value} at step {index + 1}; try a lower learning rate")
-        optimizer.step()
-        if validate and (index + 1) * _VALIDATIONS // steps > index * _VALIDATIONS // steps:
+        history.append(_descend(terms, optimizer, step))
+
+        if validate and _is_validated(index, steps):
             network.eval()
             history[-1] |= validate()
             network.train()
-        due = time.monotonic() - saved_at > CHECKPOINT_EVERY_S or index + 1 == steps
-        if checkpoint and due and not rank:
-            state = {"network": network.state_dict(), "optimizer": optimizer.state_dict(), "history": history}
-            torch.save(state, draft := checkpoint.with_suffix(".draft"))
-            draft.replace(checkpoint)
+
+        is_due = time.monotonic() - saved_at > CHECKPOINT_EVERY_S or index + 1 == steps
+        if checkpoint and is_due and rank == 0:
+            _save_checkpoint(checkpoint, network, optimizer, history)
             saved_at = time.monotonic()
-    for statistic in network.buffers() if ranks > 1 else ():
-        torch.distributed.broadcast(statistic, 0)
+
+    if ranks > 1:  # The last step left each process with batch statistics of its own.
+        for buffer in network.buffers():
+            torch.distributed.broadcast(buffer, 0)
     network.eval()
     return history
 
 
-def _resume(checkpoint: Path, network: nn.Module, optimizer: torch.optim.Optimizer) -> History:
+def _seed_torch(step: Step, device: torch.device) -> None:
+    """Dropout draws from PyTorch's own generators, which a resumed run must find in the same state."""
+    seed = int(step.rng.integers(1 << 62))
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
+
+
+def _descend(terms: Mapping[str, Tensor], optimizer: torch.optim.Optimizer, step: Step) -> dict[str, float]:
+    """Take one step down the sum of the terms, and return their values."""
+    stacked = torch.stack([term.float() for term in terms.values()])
+    optimizer.zero_grad()
+    stacked.sum().backward()  # type: ignore[no-untyped-call, unused-ignore]
+    values = dict(zip(terms, stacked.tolist(), strict=True))
+    for name, value in values.items():
+        if not math.isfinite(value):
+            raise EmberwatchError(f"the {name} loss is {value} at step {step.index + 1}; try a lower learning rate")
+    optimizer.step()
+    return values
+
+
+def _is_validated(index: int, steps: int) -> bool:
+    """Whether the step ends one of the run's equal parts."""
+    return (index + 1) * _VALIDATIONS // steps > index * _VALIDATIONS // steps
+
+
+def _save_checkpoint(checkpoint: Path, network: nn.Module, optimizer: torch.optim.Optimizer, history: History) -> None:
+    """A kill while it is written leaves the earlier checkpoint whole."""
+    draft = checkpoint.with_suffix(".draft")
+    torch.save({"network": network.state_dict(), "optimizer": optimizer.state_dict(), "history": history}, draft)
+    draft.replace(checkpoint)
+
+
+def _load_checkpoint(checkpoint: Path, network: nn.Module, optimizer: torch.optim.Optimizer) -> History:
     state = torch.load(checkpoint, map_location="cpu", weights_only=True)
     network.load_state_dict(state["network"])
     optimizer.load_state_dict(state["optimizer"])

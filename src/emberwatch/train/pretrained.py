@@ -22,11 +22,17 @@ def load_timm(name: str, *, weights: Path | None = None, pretrained: bool = True
     with loading(name, weights or "Hugging Face"):
         create = partial(timm.create_model, name, pretrained, num_classes=0, pretrained_cfg_overlay=overlay, **options)
         network = create()
-        # timm leaves the layers that a file lacks at random, and so two loads differ in just those.
-        for key, weight in create().state_dict().items() if weights and pretrained else ():
-            if not torch.equal(weight, network.state_dict()[key]):
-                raise EmberwatchError(f"it lacks {key}")
+        if weights and pretrained:
+            _check_all_loaded(network, create())
     return network
+
+
+def _check_all_loaded(first: nn.Module, second: nn.Module) -> None:
+    """timm leaves the layers that a file lacks at random, so two loads of the file differ in just those."""
+    second_state = second.state_dict()
+    for name, weight in first.state_dict().items():
+        if not torch.equal(weight, second_state[name]):
+            raise EmberwatchError(f"it lacks {name}")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What a model keeps of its training, for the report of `evaluate`."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,10 +21,13 @@ def fold_metrics(truth: np.ndarray, scores: np.ndarray, folds: np.ndarray) -> li
 
 def learning_curves(history: History) -> dict[str, list[tuple[int, float]]]:
     """Each term's steps and values, averaged down to about a hundred points."""
+    points: dict[str, list[tuple[int, float]]] = defaultdict(list)
+    for step, terms in enumerate(history, start=1):
+        for name, value in terms.items():
+            points[name].append((step, value))
     curves = {}
-    for name in dict.fromkeys(name for terms in history for name in terms):
-        points = np.array([(step, terms[name]) for step, terms in enumerate(history, 1) if name in terms])
-        parts = np.array_split(points, min(len(points), _CURVE_POINTS))
+    for name, curve in points.items():
+        parts = np.array_split(np.array(curve), min(len(curve), _CURVE_POINTS))
         curves[name] = [(int(part[-1, 0]), round(float(part[:, 1].mean()), 5)) for part in parts]
     return curves
 

@@ -1,8 +1,8 @@
 """One transfer task, from a labelled source to an unlabelled target, run by any method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -12,67 +12,96 @@ from emberwatch.core.labels import FIRE
 from emberwatch.data.duplicates import fingerprints, has_copy
 from emberwatch.metrics.classification import Counts
 from emberwatch.metrics.distance import a_distance, embed
-from emberwatch.papers.experiments.colour import colour_classifier, colour_features, colour_rule
-from emberwatch.papers.experiments.lab import Lab, Outcome
+from emberwatch.papers.experiments.cache import ExperimentCache, Outcome
+from emberwatch.papers.experiments.colour_baselines import colour_classifier, colour_features, colour_rule
 from emberwatch.papers.methods import METHODS
-from emberwatch.papers.networks.feeds import Augmentation
-from emberwatch.papers.networks.fitting import Target, fit_network
+from emberwatch.papers.networks.augmentation import Augmentation
+from emberwatch.papers.networks.classifier import PictureClassifier
+from emberwatch.papers.networks.fitting import TargetDomain, fit_network
 from emberwatch.papers.networks.settings import ON_SOURCE, ON_TARGET, Settings
+from emberwatch.papers.networks.views import TrainingViews
 
 BASELINES = ("always-fire", "never-fire", "colour-rule", "colour-features")
 EVERY_METHOD = (*BASELINES, ON_SOURCE, *METHODS, ON_TARGET)
 CHALLENGING = "-challenging"
 """A domain named as the target with this ending is a second test set."""
-_MAPPED = 400
+_MAPPED_METHODS = (ON_SOURCE, "daan", "dsan")
+_MAPPED_PICTURES = 400
 
 
 @dataclass(frozen=True)
 class Task:
-    """Rows of the lab's dataset. Where a target has no test rows, its training rows are scored, as in the paper."""
+    """Rows of an experiment's dataset. `tests` has those of each test set, the target's own first."""
 
     name: str
     source: np.ndarray
     target: np.ndarray
     tests: dict[str, np.ndarray]
-    copies: int
+    duplicates_removed: int
 
 
-class Tasks:
-    """Makes tasks from a lab's domains, and runs them."""
+class TaskRunner:
+    """Makes tasks from a dataset's domains, and runs them."""
 
-    def __init__(self, lab: Lab) -> None:
-        self.lab, self._fire = lab, lab.dataset.truth(FIRE)
-        self._domains = np.array([sample.domain for sample in lab.dataset.samples])
-        self._is_test = np.array([sample.split == "test" for sample in lab.dataset.samples])
-        self._prints = fingerprints(lab.dataset.samples)
+    def __init__(self, cache: ExperimentCache) -> None:
+        samples = cache.dataset.samples
+        self.cache = cache
+        self._fire = cache.dataset.truth(FIRE)
+        self._domains = np.array([sample.domain for sample in samples])
+        self._is_test = np.array([sample.split == "test" for sample in samples])
+        self._fingerprints = fingerprints(samples)
 
     def between(self, sources: Sequence[str], target: str) -> Task:
         """The task, without the source's near-duplicates of the target."""
+        in_target = self._domains == target
+        in_challenging = self._domains == target + CHALLENGING
         source = np.flatnonzero(np.isin(self._domains, sources) & ~self._is_test)
-        inside, harder = self._domains == target, self._domains == target + CHALLENGING
-        copied = has_copy(self._prints[source], self._prints[inside | harder])
-        tests = {target: inside & self._is_test if (inside & self._is_test).any() else inside}
-        tests |= {target + CHALLENGING: harder} if harder.any() else {}
+        is_duplicate = has_copy(self._fingerprints[source], self._fingerprints[in_target | in_challenging])
+
+        scored = in_target & self._is_test
+        if not scored.any():  # The training rows are scored then, as in the paper.
+            scored = in_target
+        tests = {target: np.flatnonzero(scored)}
+        if in_challenging.any():
+            tests[target + CHALLENGING] = np.flatnonzero(in_challenging)
+
         task = Task(
-            f"{'+'.join(sources)} → {target}",
-            source[~copied],
-            np.flatnonzero(inside & ~self._is_test),
-            {name: np.flatnonzero(rows) for name, rows in tests.items()},
-            int(copied.sum()),
+            name=f"{'+'.join(sources)} → {target}",
+            source=source[~is_duplicate],
+            target=np.flatnonzero(in_target & ~self._is_test),
+            tests=tests,
+            duplicates_removed=int(is_duplicate.sum()),
         )
-        for side, rows in ((" and ".join(sources), task.source), (target, task.target)):
-            for value, kind in ((1, "with"), (0, "without")):
-                if not (self._fire[rows] == value).any():
-                    raise DataError(f"{task.name}: {side} has no training picture {kind} fire")
+        self._check_both_classes(task, " and ".join(sources), task.source)
+        self._check_both_classes(task, target, task.target)
         return task
 
-    def target_alone(self, task: Task) -> tuple["Tasks", Task]:
-        """The task in a lab without the source, whose features a supervised network has no use for."""
-        rows, lab = np.union1d(task.target, np.concatenate(list(task.tests.values()))), self.lab
-        dataset = replace(lab.dataset, samples=tuple(lab.dataset.samples[row] for row in rows))
-        tests = {name: np.searchsorted(rows, scored) for name, scored in task.tests.items()}
-        alone = Task(task.name, rows[:0], np.searchsorted(rows, task.target), tests, 0)
-        return Tasks(Lab(dataset, lab.folder.parent, lab.device)), alone
+    def _check_both_classes(self, task: Task, domain: str, rows: np.ndarray) -> None:
+        for value, kind in ((1, "with"), (0, "without")):
+            if not (self._fire[rows] == value).any():
+                raise DataError(f"{task.name}: {domain} has no training picture {kind} fire")
+
+    def target_alone(self, task: Task) -> tuple["TaskRunner", Task]:
+        """The task in a dataset without the source, whose features a supervised network has no use for."""
+        rows = np.unique(np.concatenate([task.target, *task.tests.values()]))
+        dataset = replace(self.cache.dataset, samples=tuple(self.cache.dataset.samples[row] for row in rows))
+        renumbered = Task(
+            name=task.name,
+            source=np.zeros(0, int),
+            target=np.searchsorted(rows, task.target),
+            tests={name: np.searchsorted(rows, scored) for name, scored in task.tests.items()},
+            duplicates_removed=0,
+        )
+        return TaskRunner(ExperimentCache(dataset, self.cache.folder.parent, self.cache.device)), renumbered
+
+    def run_seeds(self, task: Task, method: str, settings: Settings, seeds: int, *, mapped: bool) -> list[Outcome]:
+        """One run for each seed. If `mapped`, the first maps the features of the methods that the paper maps."""
+        if method != "dsan":  # The paper changes λ for DSAN alone.
+            settings = replace(settings, trade_off=None)
+        mapped = mapped and method in _MAPPED_METHODS
+        return [
+            self.run(task, method, replace(settings, seed=seed), mapped=mapped and seed == 0) for seed in range(seeds)
+        ]
 
     def run(
         self,
@@ -83,50 +112,83 @@ class Tasks:
         mapped: bool = False,
         augmentation: Augmentation | None = None,
     ) -> Outcome:
-        """The metrics on each test set; for a network the A-distance too and, if `mapped`, a t-SNE map."""
-        settings = replace(settings, method=method if method in METHODS else None)
+        """The metrics on each test set and, if `mapped`, the A-distance and a t-SNE map."""
         name = f"{task.name}, {method}, seed {settings.seed}"
         if method in BASELINES:
-            taught = task.source if len(task.source) else task.target
-            return self.lab.once(name, None, lambda _: self._baseline(task, method, taught, settings.seed))
-        key = (settings, mapped, augmentation and augmentation.variants)
-        return self.lab.once(name, key, lambda path: self._network(task, method, settings, path, mapped, augmentation))
+            return self.cache.once(name, None, lambda _: self._run_baseline(task, method, settings.seed))
+        settings = replace(settings, method=method if method in METHODS else None)
+        key = (settings, mapped, augmentation.variants if augmentation else None)
+        run = partial(self._run_network, task, method, settings, mapped=mapped, augmentation=augmentation)
+        return self.cache.once(name, key, run)
 
     @cached_property
-    def _colours(self) -> np.ndarray:
-        return np.array([colour_features(pixels) for pixels in self.lab.pixels().store])
+    def _colour_features(self) -> np.ndarray:
+        return np.array([colour_features(pixels) for pixels in self.cache.pixels().store])
 
-    def _baseline(self, task: Task, method: str, taught: np.ndarray, seed: int) -> Outcome:
+    def _run_baseline(self, task: Task, method: str, seed: int) -> Outcome:
+        tests = task.tests.items()
         if method == "colour-features":
-            classifier = colour_classifier(self._colours[taught], self._fire[taught], seed)
-            said = [classifier.predict(self._colours[rows]) == 1 for rows in task.tests.values()]
+            labelled = task.source if len(task.source) else task.target
+            classifier = colour_classifier(self._colour_features[labelled], self._fire[labelled], seed)
+            decisions = {name: classifier.predict(self._colour_features[rows]) == 1 for name, rows in tests}
         elif method == "colour-rule":
-            said = [np.array([colour_rule(self.lab.pixels().store[r]) for r in rows]) for rows in task.tests.values()]
+            pictures = self.cache.pixels().store
+            decisions = {name: np.array([colour_rule(pictures[row]) for row in rows]) for name, rows in tests}
         else:
-            said = [np.full(len(rows), method == "always-fire") for rows in task.tests.values()]
-        return self._scored(task, said)
+            decisions = {name: np.full(len(rows), method == "always-fire") for name, rows in tests}
+        return self._score(task, decisions)
 
-    def _network(
-        self, task: Task, method: str, settings: Settings, checkpoint: Path, mapped: bool, varied: Augmentation | None
+    def _run_network(
+        self,
+        task: Task,
+        method: str,
+        settings: Settings,
+        checkpoint: Path,
+        *,
+        mapped: bool,
+        augmentation: Augmentation | None,
     ) -> Outcome:
-        network, data = self.lab.start(settings, (FIRE,), varied)
-        taught, target = data[task.target if method == ON_TARGET else task.source], Target(data.views[task.target])
-        kept = checkpoint if network.backbone else None
-        fit_network(network, settings, taught, target, device=self.lab.device, checkpoint=kept, title=method)
-        found = [network.predict(data.views[rows]) for rows in task.tests.values()]
-        outcome = self._scored(task, [logits[:, 0] > 0 for _, logits in found])
+        network, data = self.cache.start(settings, (FIRE,), augmentation)
+        labelled = task.target if method == ON_TARGET else task.source
+        fit_network(
+            network,
+            settings,
+            data[labelled],
+            TargetDomain(data.views[task.target]),
+            device=self.cache.device,
+            checkpoint=checkpoint if network.backbone else None,  # A head alone takes seconds.
+            title=method,
+        )
+        features = {}
+        decisions = {}
+        for name, rows in task.tests.items():
+            features[name], logits = network.predict(data.views[rows])
+            decisions[name] = logits[:, 0] > 0
+        outcome = self._score(task, decisions)
         if mapped:
-            rng, scored = np.random.default_rng(0), next(iter(task.tests.values()))
-            old, new = rng.permutation(task.source)[:_MAPPED], rng.permutation(len(scored))[:_MAPPED]
-            source, seen = network.predict(data.views[old])[0], found[0][0][new]
-            outcome["a_distance"] = a_distance(source, seen)
-            outcome["map"] = {
-                "places": embed(np.concatenate([source, seen])).tolist(),
-                "in_target": [False] * len(old) + [True] * len(new),
-                "fire": (self._fire[np.concatenate([old, scored[new]])] == 1).tolist(),
-            }
+            outcome |= self._map_features(task, network, data.views, next(iter(features.values())))
         return outcome
 
-    def _scored(self, task: Task, said: Sequence[np.ndarray]) -> Outcome:
-        pairs = zip(task.tests.items(), said, strict=True)
-        return {"tests": {name: Counts.of(self._fire[rows], decided).metrics() for (name, rows), decided in pairs}}
+    def _map_features(
+        self, task: Task, network: PictureClassifier, views: TrainingViews, scored_features: np.ndarray
+    ) -> Outcome:
+        """How far apart the domains lie, from a sample of the source and of the target's scored pictures."""
+        rng = np.random.default_rng(0)
+        scored_rows = next(iter(task.tests.values()))
+        source_rows = rng.permutation(task.source)[:_MAPPED_PICTURES]
+        sampled = rng.permutation(len(scored_rows))[:_MAPPED_PICTURES]
+        source_features, _ = network.predict(views[source_rows])
+        target_features = scored_features[sampled]
+        rows = np.concatenate([source_rows, scored_rows[sampled]])
+        return {
+            "a_distance": a_distance(source_features, target_features),
+            "map": {
+                "places": embed(np.concatenate([source_features, target_features])).tolist(),
+                "in_target": (np.arange(len(rows)) >= len(source_rows)).tolist(),
+                "fire": (self._fire[rows] == 1).tolist(),
+            },
+        }
+
+    def _score(self, task: Task, decisions: Mapping[str, np.ndarray]) -> Outcome:
+        metrics = {name: Counts.of(self._fire[rows], decisions[name]).metrics() for name, rows in task.tests.items()}
+        return {"tests": metrics}

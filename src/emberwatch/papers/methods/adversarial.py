@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from emberwatch.papers.methods.base import CLASSES, Pair
+from emberwatch.papers.methods.base import CLASSES, DomainPair
 from emberwatch.train.devices import autocast
 
 _HIDDEN = 1024
@@ -20,8 +20,15 @@ class Discriminator(nn.Sequential):
     """Tells the source (0) from the target (1)."""
 
     def __init__(self, width: int) -> None:
-        layers = [(nn.Linear(inputs, _HIDDEN), nn.ReLU(), nn.Dropout(0.5)) for inputs in (width, _HIDDEN)]
-        super().__init__(*layers[0], *layers[1], nn.Linear(_HIDDEN, 2))
+        super().__init__(
+            nn.Linear(width, _HIDDEN),
+            nn.ReLU(),
+            nn.Dropout(0.5),
+            nn.Linear(_HIDDEN, _HIDDEN),
+            nn.ReLU(),
+            nn.Dropout(0.5),
+            nn.Linear(_HIDDEN, 2),
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         """The logits of the two domains."""
@@ -35,23 +42,26 @@ class LocalDiscriminators(nn.ModuleList):
     def __init__(self, width: int) -> None:
         super().__init__(Discriminator(width) for _ in range(CLASSES))
 
-    def forward(self, pair: Pair) -> list[Tensor]:
+    def forward(self, pair: DomainPair) -> list[Tensor]:
         """Each one's logits."""
-        features, guesses = reversed_features(pair), torch.cat([pair.source_guesses, pair.target_guesses]).detach()
-        return [judge(features * guesses[:, index, None]) for index, judge in enumerate(self)]
+        features = reversed_features(pair)
+        guesses = torch.cat([pair.source_guesses, pair.target_guesses]).detach()
+        return [discriminator(features * guesses[:, index, None]) for index, discriminator in enumerate(self)]
 
 
-def reversed_features(pair: Pair) -> Tensor:
+def reversed_features(pair: DomainPair) -> Tensor:
     """Both domains' features as they are, but with their gradient times −`ramp`."""
     features = torch.cat([pair.source, pair.target])
     return features.detach() - pair.ramp * (features - features.detach())
 
 
-def domains_of(pair: Pair) -> Tensor:
+def domains_of(pair: DomainPair) -> Tensor:
     """The domain of each row of `reversed_features`."""
-    return (torch.arange(len(pair.source) + len(pair.target), device=pair.source.device) >= len(pair.source)).long()
+    rows = torch.arange(len(pair.source) + len(pair.target), device=pair.source.device)
+    return (rows >= len(pair.source)).long()
 
 
-def domain_loss(verdicts: Sequence[Tensor], pair: Pair) -> Tensor:
+def domain_loss(all_logits: Sequence[Tensor], pair: DomainPair) -> Tensor:
     """The sum of some discriminators' cross-entropies."""
-    return torch.stack([functional.cross_entropy(logits, domains_of(pair)) for logits in verdicts]).sum()
+    domains = domains_of(pair)
+    return torch.stack([functional.cross_entropy(logits, domains) for logits in all_logits]).sum()

@@ -11,11 +11,13 @@ CLASSES = 2
 
 
 @dataclass(frozen=True)
-class Pair:
+class DomainPair:
     """One step's bottleneck activations from both domains.
 
     The classes are rows × `CLASSES`: the source's are known, and the target's are guessed.
     `source_guesses` is what the network says of the source. None of them carries a gradient.
+    `progress` runs from 0 to 1 over the training. `guarded` says that the target's classes are fixed
+    pseudo-labels, and that each source row was picked to match one.
     """
 
     source: Tensor
@@ -34,7 +36,7 @@ class Pair:
 
 
 class Method(nn.Module):
-    """Calling a method on a `Pair` gives its adaptation loss, which `trade_off` (λ) then scales."""
+    """Calling a method on a `DomainPair` gives its adaptation loss, which `trade_off` (λ) then scales."""
 
     trade_off: ClassVar[float] = 1.0
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from emberwatch.papers.methods.base import Method, Pair
+from emberwatch.papers.methods.base import DomainPair, Method
 from emberwatch.train.lmmd import lmmd
 
 
@@ -16,6 +16,6 @@ class Dan(Method):
 
     trade_off = 0.5
 
-    def forward(self, pair: Pair) -> Tensor:
+    def forward(self, pair: DomainPair) -> Tensor:
         """The adaptation loss."""
         return pair.ramp * multi_kernel_mmd(pair.source, pair.target)

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from emberwatch.papers.methods.adversarial import Discriminator, domain_loss, reversed_features
-from emberwatch.papers.methods.base import Method, Pair
+from emberwatch.papers.methods.base import DomainPair, Method
 
 
 class Dann(Method):
@@ -13,6 +13,6 @@ class Dann(Method):
         super().__init__(width)
         self.overall = Discriminator(width)
 
-    def forward(self, pair: Pair) -> Tensor:
+    def forward(self, pair: DomainPair) -> Tensor:
         """The adaptation loss."""
         return domain_loss([self.overall(reversed_features(pair))], pair)

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from emberwatch.papers.methods.base import Method, Pair
+from emberwatch.papers.methods.base import DomainPair, Method
 
 
 def mean_distance(source: Tensor, target: Tensor) -> Tensor:
@@ -15,6 +15,6 @@ class Ddc(Method):
 
     trade_off = 0.25
 
-    def forward(self, pair: Pair) -> Tensor:
+    def forward(self, pair: DomainPair) -> Tensor:
         """The adaptation loss."""
         return pair.ramp * mean_distance(pair.source, pair.target)

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from emberwatch.papers.methods.base import Method, Pair
+from emberwatch.papers.methods.base import DomainPair, Method
 from emberwatch.train.lmmd import lmmd
 
 
@@ -11,7 +11,7 @@ class Dsan(Method):
 
     trade_off = 0.5
 
-    def forward(self, pair: Pair) -> Tensor:
+    def forward(self, pair: DomainPair) -> Tensor:
         """The adaptation loss."""
-        classes = pair.source_classes, pair.target_guesses
-        return pair.ramp * lmmd(pair.source, pair.target, *classes, by_share=pair.guarded)
+        distance = lmmd(pair.source, pair.target, pair.source_classes, pair.target_guesses, by_share=pair.guarded)
+        return pair.ramp * distance

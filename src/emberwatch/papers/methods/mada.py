@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from emberwatch.papers.methods.adversarial import LocalDiscriminators, domain_loss
-from emberwatch.papers.methods.base import Method, Pair
+from emberwatch.papers.methods.base import DomainPair, Method
 
 
 class Mada(Method):
@@ -13,6 +13,6 @@ class Mada(Method):
         super().__init__(width)
         self.local = LocalDiscriminators(width)
 
-    def forward(self, pair: Pair) -> Tensor:
+    def forward(self, pair: DomainPair) -> Tensor:
         """The adaptation loss."""
         return domain_loss(self.local(pair), pair)

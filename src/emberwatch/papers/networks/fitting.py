@@ -1,7 +1,6 @@
 """Fitting one network, on a source alone or aligned with a target."""
 
-import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,52 +10,26 @@ import torch
 from torch import Tensor, nn
 
 from emberwatch.papers.methods import METHODS
-from emberwatch.papers.methods.base import Pair
-from emberwatch.papers.networks.classifiers import Head, bottleneck_head, multilabel_head
-from emberwatch.papers.networks.extractor import Backbone
-from emberwatch.papers.networks.feeds import Labelled, TrainingViews
+from emberwatch.papers.methods.base import DomainPair, Method
+from emberwatch.papers.networks.classifier import PictureClassifier
+from emberwatch.papers.networks.feature_extractor import Backbone
+from emberwatch.papers.networks.loaders import ShuffledBatches
 from emberwatch.papers.networks.settings import Settings
+from emberwatch.papers.networks.views import LabelledViews, TrainingViews
 from emberwatch.train.devices import CPU, autocast, world_size
-from emberwatch.train.loop import History, Step, fit
+from emberwatch.train.loop import Losses, Step, fit
 
 _VALIDATED_PICTURES = 128
+_SOURCE_ORDER = 0
+_TARGET_ORDER = 1
 
 
-class Network(nn.Module):
-    """A head, under a backbone unless it is fed cached features."""
+@dataclass(frozen=True)
+class TargetDomain:
+    """Unlabelled views. `guesses`, if given, are fixed pseudo-labels of fire, which replace the network's own."""
 
-    def __init__(self, head: Head, backbone: Backbone | None) -> None:
-        super().__init__()
-        self.head, self.backbone = head, backbone
-        self.history: History = []
-
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The hidden features and the logits."""
-        return self.head(self.backbone(inputs) if self.backbone else inputs)
-
-    @torch.no_grad()
-    def predict(self, views: TrainingViews) -> tuple[np.ndarray, np.ndarray]:
-        """The hidden features and the logits of every row."""
-        device = next(self.parameters()).device
-        with autocast(device, enabled=self.backbone is not None):
-            found = [self(inputs) for inputs in views.batches(device)]
-        hidden, logits = (torch.cat(column).cpu().numpy() for column in zip(*found, strict=True))
-        return hidden, logits
-
-
-def load_backbone(settings: Settings) -> Backbone:
-    """The backbone as training finds it."""
-    torch.manual_seed(settings.seed)
-    return Backbone(settings.backbone, settings.weights, pretrained=settings.pretrained)
-
-
-def new_network(settings: Settings, outputs: Sequence[str], start: Backbone | int) -> Network:
-    """A fresh head on a copy of a backbone, or on cached features with `start` channels."""
-    torch.default_generator.manual_seed(settings.seed)
-    channels, backbone = (start, None) if isinstance(start, int) else (start.channels, copy.deepcopy(start))
-    if backbone and settings.tune == "last":
-        backbone.freeze_early_stages()
-    return Network(multilabel_head(channels, outputs) if settings.multilabel else bottleneck_head(channels), backbone)
+    views: TrainingViews
+    guesses: np.ndarray | None = None
 
 
 def inverse_decay(progress: float) -> float:
@@ -64,54 +37,38 @@ def inverse_decay(progress: float) -> float:
     return float((1 + 10 * progress) ** -0.75)
 
 
-@dataclass(frozen=True)
-class Target:
-    """Unlabelled views. `guesses`, if given, are fixed pseudo-labels of fire, which replace the network's own."""
-
-    views: TrainingViews
-    guesses: np.ndarray | None = None
+def constant_rate(_: float) -> float:
+    """The multilabel paper's learning-rate factor."""
+    return 1.0
 
 
 def fit_network(
-    network: Network,
+    network: PictureClassifier,
     settings: Settings,
-    source: Labelled,
-    target: Target | None = None,
+    source: LabelledViews,
+    target: TargetDomain | None = None,
     *,
-    validation: Labelled | None = None,
+    validation: LabelledViews | None = None,
     device: torch.device = CPU,
     checkpoint: Path | None = None,
     title: str | None = None,
-) -> Network:
+) -> PictureClassifier:
     """Train the network in place, to its last step: nothing is chosen by a score."""
-    head, batch = network.head, settings.batch
-    method = METHODS[settings.method](head.width) if settings.method and target else None
-    whole = nn.ModuleList([network, *([method] if method else [])]).to(device)
-    epoch_size = max(source.views.epoch_size // world_size(), 1)
-
-    def losses(step: Step) -> dict[str, Tensor]:
-        rows, inputs = source.views.draw(step, batch, (settings.seed, 0))
-        truth = torch.from_numpy(source.truth[rows]).to(device)
-        if not (method and target):
-            return {"label": head.loss(network(inputs.to(device))[1], truth)}
-        target_rows, target_inputs = target.views.draw(step, batch, (settings.seed, 1))
-        # One pass for both domains: batch normalisation of each apart would hide their difference.
-        hidden, logits = network(torch.cat([inputs, target_inputs]).to(device))
-        known, guesses = head.classes(truth), head.classes(logits.detach().sigmoid())
-        ends_epoch = (step.index + 1) * batch // epoch_size > step.index * batch // epoch_size
-        pair = Pair(hidden[:batch], hidden[batch:], known, guesses[:batch], guesses[batch:], step.progress, ends_epoch)
-        if target.guesses is not None:
-            pair = _like_for_like(pair, target.guesses[target_rows], step.rng)
-        with autocast(device, enabled=False):
-            adaptation = (method.trade_off if settings.trade_off is None else settings.trade_off) * method(pair)
-        return {"label": head.loss(logits[:batch], truth), "adaptation": adaptation}
+    trained = nn.ModuleList([network])
+    if settings.method and target:
+        method = METHODS[settings.method](network.head.width)
+        trained.append(method)  # An adversarial method has weights of its own.
+        losses = _adaptation_losses(network, method, settings, source, target, device)
+    else:
+        losses = _source_losses(network, settings, source, device)
+    trained.to(device)
 
     network.history += fit(
-        whole,
+        trained,
         losses,
-        _optimizer(settings, whole, network.backbone),
-        steps=settings.steps_for(epoch_size),
-        schedule=(lambda _: 1.0) if settings.multilabel else inverse_decay,
+        _optimizer(settings, trained, network.backbone),
+        steps=settings.steps_for(_views_per_process(source)),
+        schedule=constant_rate if settings.multilabel else inverse_decay,
         seed=settings.seed,
         mixed_precision=network.backbone is not None,
         validate=_validator(network, validation) if validation and len(validation.views) else None,
@@ -121,27 +78,91 @@ def fit_network(
     return network
 
 
-def _like_for_like(pair: Pair, fire: np.ndarray, rng: np.random.Generator) -> Pair:
-    """Match each target row with a source row of its pseudo-label.
+def _views_per_process(source: LabelledViews) -> int:
+    """How many views each process sees in one epoch."""
+    return max(source.views.epoch_size // world_size(), 1)
+
+
+def _source_losses(
+    network: PictureClassifier, settings: Settings, source: LabelledViews, device: torch.device
+) -> Losses:
+    batches = ShuffledBatches(source.views, settings.batch, (settings.seed, _SOURCE_ORDER))
+
+    def losses(step: Step) -> dict[str, Tensor]:
+        rows, inputs = batches.take(step)
+        truth = torch.from_numpy(source.truth[rows]).to(device)
+        _, logits = network(inputs.to(device))
+        return {"label": network.head.loss(logits, truth)}
+
+    return losses
+
+
+def _adaptation_losses(
+    network: PictureClassifier,
+    method: Method,
+    settings: Settings,
+    source: LabelledViews,
+    target: TargetDomain,
+    device: torch.device,
+) -> Losses:
+    head = network.head
+    batch = settings.batch
+    epoch_size = _views_per_process(source)
+    trade_off = method.trade_off if settings.trade_off is None else settings.trade_off
+    source_batches = ShuffledBatches(source.views, batch, (settings.seed, _SOURCE_ORDER))
+    target_batches = ShuffledBatches(target.views, batch, (settings.seed, _TARGET_ORDER))
+
+    def losses(step: Step) -> dict[str, Tensor]:
+        source_rows, source_inputs = source_batches.take(step)
+        target_rows, target_inputs = target_batches.take(step)
+        truth = torch.from_numpy(source.truth[source_rows]).to(device)
+        # One pass for both domains: batch normalisation of each apart would hide their difference.
+        hidden, logits = network(torch.cat([source_inputs, target_inputs]).to(device))
+        guesses = head.classes(logits.detach().sigmoid())
+        pair = DomainPair(
+            source=hidden[:batch],
+            target=hidden[batch:],
+            source_classes=head.classes(truth),
+            source_guesses=guesses[:batch],
+            target_guesses=guesses[batch:],
+            progress=step.progress,
+            ends_epoch=(step.index + 1) * batch // epoch_size > step.index * batch // epoch_size,
+        )
+        if target.guesses is not None:
+            pair = _matched_by_class(pair, target.guesses[target_rows], step.rng)
+        with autocast(device, enabled=False):
+            adaptation = trade_off * method(pair)
+        return {"label": head.loss(logits[:batch], truth), "adaptation": adaptation}
+
+    return losses
+
+
+def _matched_by_class(pair: DomainPair, target_fire: np.ndarray, rng: np.random.Generator) -> DomainPair:
+    """Match each target row with a source row of its pseudo-label, or with any if the batch has none.
 
     Both sides then hold the same share of fire, so aligning them can neither invent fire nor erase it.
     """
-    classes = pair.source_classes.cpu().numpy()
-    pools = [np.flatnonzero(column) if column.any() else np.arange(len(classes)) for column in classes.T]
-    rows = [int(rng.choice(pools[int(guess)])) for guess in fire]
-    fixed = torch.from_numpy(np.stack([1 - fire, fire], 1)).to(pair.target_guesses)
-    known = pair.source_classes[rows]
+    source_classes = pair.source_classes.cpu().numpy()
+    every_row = np.arange(len(source_classes))
+    rows_of_class = [np.flatnonzero(members) if members.any() else every_row for members in source_classes.T]
+    matches = [int(rng.choice(rows_of_class[int(fire)])) for fire in target_fire]
+    pseudo_labels = np.stack([1 - target_fire, target_fire], axis=1)
     return replace(
-        pair, source=pair.source[rows], source_classes=known, source_guesses=known, target_guesses=fixed, guarded=True
+        pair,
+        source=pair.source[matches],
+        source_classes=pair.source_classes[matches],
+        source_guesses=pair.source_classes[matches],
+        target_guesses=torch.from_numpy(pseudo_labels).to(pair.target_guesses),
+        guarded=True,
     )
 
 
-def _optimizer(settings: Settings, whole: nn.Module, backbone: Backbone | None) -> torch.optim.Optimizer:
-    pretrained = set(backbone.parameters()) if backbone else set()
-    weights = [weight for weight in whole.parameters() if weight.requires_grad]
+def _optimizer(settings: Settings, trained: nn.Module, backbone: Backbone | None) -> torch.optim.Optimizer:
+    weights = [weight for weight in trained.parameters() if weight.requires_grad]
     if settings.multilabel:
         return torch.optim.Adam(weights, settings.rate or 0.001, fused=True)
     rate = settings.rate or 0.01
+    pretrained = set(backbone.parameters()) if backbone else set()
     groups: list[dict[str, Any]] = [
         {"params": [weight for weight in weights if weight not in pretrained]},
         {"params": [weight for weight in weights if weight in pretrained], "lr": rate / 10},
@@ -149,12 +170,14 @@ def _optimizer(settings: Settings, whole: nn.Module, backbone: Backbone | None) 
     return torch.optim.SGD(groups, rate, momentum=0.9, weight_decay=5e-4, fused=True)
 
 
-def _validator(network: Network, validation: Labelled) -> Callable[[], dict[str, float]]:
-    if network.backbone:
-        validation = validation[np.random.default_rng(0).permutation(len(validation.views))[:_VALIDATED_PICTURES]]
+def _validator(network: PictureClassifier, validation: LabelledViews) -> Callable[[], dict[str, float]]:
+    if network.backbone:  # Each picture then costs a pass through it, so a sample must do.
+        shuffled = np.random.default_rng(0).permutation(len(validation.views))
+        validation = validation[shuffled[:_VALIDATED_PICTURES]]
 
     def validate() -> dict[str, float]:
-        logits = network.predict(validation.views)[1]
-        return {"validation": float(network.head.loss(torch.from_numpy(logits), torch.from_numpy(validation.truth)))}
+        _, logits = network.predict(validation.views)
+        loss = network.head.loss(torch.from_numpy(logits), torch.from_numpy(validation.truth))
+        return {"validation": float(loss)}
 
     return validate

@@ -10,8 +10,9 @@ from emberwatch.adapt.guards import Scorecard, Tally, pseudo_labels, refusal
 from emberwatch.core.labels import FIRE
 from emberwatch.data.drawing import draw_flame, draw_plume, find_ground
 from emberwatch.models.logits import sigmoid
-from emberwatch.papers.networks.feeds import Labelled, TrainingViews
-from emberwatch.papers.networks.fitting import Network, Target
+from emberwatch.papers.networks.classifier import PictureClassifier
+from emberwatch.papers.networks.fitting import TargetDomain
+from emberwatch.papers.networks.views import LabelledViews, TrainingViews
 
 _MOST_FRAMES, _DRAWINGS = 6000, 80
 """Pseudo-labels compare every frame with every other, so a larger target is sampled."""
@@ -21,14 +22,14 @@ _MOST_FRAMES, _DRAWINGS = 6000, 80
 class Guarded:
     """The network to keep, and why adaptation was refused, if it was."""
 
-    network: Network
+    network: PictureClassifier
     refused: str | None
 
 
 def adapt_guarded(
-    unadapted: Network,
-    align: Callable[[Network, Target], Network],
-    held_source: Labelled,
+    unadapted: PictureClassifier,
+    align: Callable[[PictureClassifier, TargetDomain], PictureClassifier],
+    held_source: LabelledViews,
     target_pixels: TrainingViews,
     encode: Callable[[TrainingViews], TrainingViews],
     seed: int,
@@ -46,23 +47,37 @@ def adapt_guarded(
     taught = ~held & ~np.isnan(guesses)
     if taught.sum() < 2:
         return Guarded(unadapted, "the source's model is sure of too few of the target's pictures")
-    drawn = encode(_with_fire_drawn_in(target_pixels[held & (guesses != 1)], rng))
+    drawable = held & (guesses != 1)
+    drawn = encode(_with_fire_drawn_in(target_pixels[drawable], rng))
+    source_fire = held_source.truth[:, column]
+    # A guard with no trials would let anything pass. Only a kind of picture that the target lacks needs none.
+    untried = {
+        "no held-out source picture shows fire": not (source_fire == 1).any(),
+        "no held-out source picture is free of fire": not (source_fire == 0).any(),
+        "no fire that was drawn into the target's pictures shows": drawable.any() and len(drawn) == 0,
+        "too few of the target's pictures seem to show fire": 1 in guesses and 1 not in guesses[held],
+        "too few of the target's pictures seem free of fire": 0 in guesses and 0 not in guesses[held],
+    }
+    for cause, applies in untried.items():
+        if applies:
+            return Guarded(unadapted, f"it cannot be checked, since {cause}")
 
-    def card(name: str, network: Network) -> Scorecard:
+    def card(name: str, network: PictureClassifier) -> Scorecard:
         def alarms(views: TrainingViews) -> np.ndarray:
             return network.predict(views)[1][:, column] > 0 if len(views) else np.zeros(0, bool)
 
-        source, site, fire = alarms(held_source.views), alarms(target[held]), held_source.truth[:, column]
+        source = alarms(held_source.views)
+        site = alarms(target[held])
         return Scorecard(
             name,
-            source_misses=Tally.count(~source[fire == 1]),
-            source_alarms=Tally.count(source[fire == 0]),
+            source_misses=Tally.count(~source[source_fire == 1]),
+            source_alarms=Tally.count(source[source_fire == 0]),
             drawn_misses=Tally.count(~alarms(drawn)),
             quiet_alarms=Tally.count(site[guesses[held] == 0]),
             site_misses=Tally.count(~site[guesses[held] == 1]),
         )
 
-    adapted = align(copy.deepcopy(unadapted), Target(target[taught], guesses[taught]))
+    adapted = align(copy.deepcopy(unadapted), TargetDomain(target[taught], guesses[taught]))
     reason = refusal(card("adapted", adapted), card("unadapted", unadapted))
     return Guarded(unadapted if reason else adapted, reason)
 

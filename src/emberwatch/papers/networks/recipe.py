@@ -4,7 +4,8 @@ import hashlib
 import logging
 import shutil
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,23 +19,91 @@ from emberwatch.data.labelled import Dataset
 from emberwatch.media.sources import Shot
 from emberwatch.models.logits import sigmoid
 from emberwatch.models.model import Model
-from emberwatch.papers.networks.classifiers import NON_FIRE
-from emberwatch.papers.networks.feeds import Labelled, TrainingViews, decode_once, features_of, truth_of
-from emberwatch.papers.networks.fitting import Network, Target, fit_network, load_backbone, new_network
-from emberwatch.papers.networks.guarded import adapt_guarded
+from emberwatch.papers.networks.classifier import PictureClassifier, load_backbone, new_network
+from emberwatch.papers.networks.classifier_heads import NON_FIRE
+from emberwatch.papers.networks.feature_extractor import Backbone
+from emberwatch.papers.networks.fitting import TargetDomain, fit_network
+from emberwatch.papers.networks.guarded import Guarded, adapt_guarded
+from emberwatch.papers.networks.loaders import features_of
 from emberwatch.papers.networks.saving import save_network
 from emberwatch.papers.networks.settings import Settings
+from emberwatch.papers.networks.views import LabelledViews, TrainingViews, decode_once, truth_of
 from emberwatch.train.devices import join_processes, rank, world_size
 from emberwatch.train.record import fold_metrics, training_record
+from emberwatch.train.thermal import ModalityCount
 
+_GUARD_FOLDS = 6
+"""Without `val` rows, the guards hold out one of this many folds of the source."""
 _log = logging.getLogger(__name__)
 
 
 def network_outputs(dataset: Dataset, *, multilabel: bool) -> tuple[str, ...]:
     """Fire alone; or every label, with fire and its absence first, as in the paper."""
-    others = tuple(name for name in dataset.labels if name not in (FIRE, NON_FIRE)) if multilabel else ()
-    has_fire = not multilabel or (dataset.truth(FIRE) == 0).any()
-    return ((FIRE, NON_FIRE)[: 1 + multilabel] if has_fire else ()) + others
+    if not multilabel:
+        return (FIRE,)
+    others = tuple(name for name in dataset.labels if name not in (FIRE, NON_FIRE))
+    knows_fire = (dataset.truth(FIRE) == 0).any()
+    return (FIRE, NON_FIRE, *others) if knows_fire else others
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    """What the fits of one call share. Each has a name, and a checkpoint of its own in the folder `checkpoints`."""
+
+    settings: Settings
+    outputs: tuple[str, ...]
+    backbone: Backbone
+    pictures: LabelledViews
+    device: torch.device
+    checkpoints: Path
+    digest: str
+
+    @cached_property
+    def source(self) -> LabelledViews:
+        """The labelled pictures, in the form that the network takes."""
+        return replace(self.pictures, views=self.encode(self.pictures.views))
+
+    def encode(self, views: TrainingViews) -> TrainingViews:
+        """Features, if only the head is tuned, and otherwise the pixels as they are."""
+        return features_of(self.backbone, views, self.device) if self.settings.tune == "head" else views
+
+    def fit(
+        self, name: str, held: np.ndarray, target: TargetDomain | None = None, network: PictureClassifier | None = None
+    ) -> PictureClassifier:
+        """Fit a network, by default a fresh one, on all but the rows that are `held` out for validation."""
+        source = self.source
+        if network is None:
+            start = self.backbone.channels if self.settings.tune == "head" else self.backbone
+            network = new_network(self.settings, self.outputs, start)
+        return fit_network(
+            network,
+            self.settings,
+            source[~held],
+            target,
+            validation=source[held],
+            device=self.device,
+            checkpoint=self.checkpoints / f"{self.digest}-{name}.pt",
+            title=f"Training ({name})",
+        )
+
+    def cross_validate(self, fold_of: np.ndarray, folds: int) -> list[dict[str, float]]:
+        """Each fold's metrics, from a network that learnt from the others."""
+        scores = np.zeros_like(self.source.truth)
+        for fold in range(folds):
+            held = fold_of == fold
+            _, logits = self.fit(f"fold-{fold + 1}", held).predict(self.source.views[held])
+            scores[held] = sigmoid(logits)
+        return fold_metrics(self.source.truth, scores, fold_of)
+
+    def fit_guarded(self, held: np.ndarray, target: TrainingViews) -> Guarded:
+        """Fit on the source, and then adapt to the target unless a guard refuses."""
+
+        def align(network: PictureClassifier, domain: TargetDomain) -> PictureClassifier:
+            torch.default_generator.manual_seed(self.settings.seed)
+            return self.fit("adaptation", held, domain, network)
+
+        unadapted = self.fit("source", held)
+        return adapt_guarded(unadapted, align, self.source[held], target, self.encode, self.settings.seed)
 
 
 def train_network(
@@ -50,58 +119,65 @@ def train_network(
 ) -> Model | None:
     """Train, and save the model. Of several processes only the first saves it; the others return None."""
     join_processes(device)
-    outputs, backbone = network_outputs(dataset, multilabel=settings.multilabel), load_backbone(settings)
-    pictures = decode_once(shots_of(dataset), settings.augmentation, out.parent)
-    target = None if footage is None else decode_once(footage, settings.augmentation, out.parent).by_content()
-    truth, guarded = truth_of(dataset, outputs), target is not None and settings.guarded
-    held = np.array([sample.split == "val" for sample in dataset.samples])
-    if held.all() or not held.any():
-        held = assign_folds(dataset, 6, settings.seed) == 0 if guarded else np.zeros_like(held)
+    outputs = network_outputs(dataset, multilabel=settings.multilabel)
+    backbone = load_backbone(settings)
+    source_modalities = ModalityCount()
+    views = decode_once(source_modalities.counting(shots_of(dataset)), settings.augmentation, out.parent)
+    pictures = LabelledViews(views, truth_of(dataset, outputs))
+    target_modalities = ModalityCount()
+    target = None
+    if footage is not None:
+        target = decode_once(target_modalities.counting(footage), settings.augmentation, out.parent).by_content()
+    held = _held_out_rows(dataset, settings.seed, required=target is not None and settings.guarded)
     fold_of = assign_folds(dataset, folds, settings.seed) if folds else np.zeros(0, int)
-    # A checkpoint is taken up only by the same settings on the same pictures.
-    contents = [repr((settings, folds, world_size())).encode(), truth.tobytes(), held.tobytes(), *pictures.digests()]
-    digest = hashlib.sha256(b"".join([*contents, *(target.digests() if target else ())])).hexdigest()[:16]
+
     checkpoints = out.with_name(f".{out.name}-checkpoints")
     checkpoints.mkdir(exist_ok=True)
+    digest = _digest_of_run(settings, folds, pictures, held, target)
+    trainer = _Trainer(settings, outputs, backbone, pictures, device, checkpoints, digest)
+    _log.info("Training %s on %d pictures, tuning %s, on %s", settings.backbone, len(views), settings.tune, device)
+    fold_results = trainer.cross_validate(fold_of, folds) if folds else []
 
-    def encode(views: TrainingViews) -> TrainingViews:
-        return features_of(backbone, views, device) if settings.tune == "head" else views
-
-    def fitted(name: str, rows: np.ndarray, network: Network | None = None, towards: Target | None = None) -> Network:
-        return fit_network(
-            network or new_network(settings, outputs, backbone.channels if settings.tune == "head" else backbone),
-            settings,
-            source[rows],
-            towards,
-            validation=source[~rows],
-            device=device,
-            checkpoint=checkpoints / f"{digest}-{name}.pt",
-            title=f"Training ({name})",
-        )
-
-    _log.info("Training %s on %d pictures, tuning %s, on %s", settings.backbone, len(pictures), settings.tune, device)
-    source, scores = Labelled(encode(pictures), truth), np.zeros_like(truth)
-    for fold in range(folds or 0):
-        network = fitted(f"fold-{fold + 1}", fold_of != fold)
-        scores[fold_of == fold] = sigmoid(network.predict(source.views[fold_of == fold])[1])
     made = {"recipe": recipe, **asdict(replace(settings, weights=None)), "pictures": int((~held).sum())}
-    if target is None or not guarded:
-        network = fitted("model", ~held, towards=None if target is None else Target(encode(target)))
-    else:
-
-        def align(start: Network, towards: Target) -> Network:
-            torch.default_generator.manual_seed(settings.seed)
-            return fitted("adaptation", ~held, start, towards)
-
-        outcome = adapt_guarded(fitted("source", ~held), align, source[held], target, encode, settings.seed)
-        network, made["refused"] = outcome.network, outcome.refused
+    if target is None:
+        network = trainer.fit("model", held)
+    elif settings.guarded:
+        outcome = trainer.fit_guarded(held, target)
+        network = outcome.network
+        made["refused"] = outcome.refused
         if outcome.refused:
             _log.warning("The model is trained on the source alone. Adaptation was refused: %s.", outcome.refused)
-    if rank():
+    else:
+        network = trainer.fit("model", held, TargetDomain(trainer.encode(target)))
+    if rank() != 0:
         return None
+
+    adapted_to_thermal = target_modalities.teaches_thermal and not made.get("refused")
+    made["thermal"] = source_modalities.teaches_thermal or adapted_to_thermal
     made |= {"steps": len(network.history), "batch_size": settings.batch, "processes": world_size()}
-    extras = training_record(network.history, fold_metrics(truth, scores, fold_of))
+    extras = training_record(network.history, fold_results)
     _log.info("Exporting the model")
-    model = save_network(out, network, backbone, source[~held], pictures, int8=int8, made=made, extras=extras)
+    model = save_network(out, network, backbone, trainer.source[~held], views, int8=int8, made=made, extras=extras)
     shutil.rmtree(checkpoints)
     return model
+
+
+def _held_out_rows(dataset: Dataset, seed: int, *, required: bool) -> np.ndarray:
+    """The `val` rows. If that is all rows or none, it is one fold where some are `required`, and otherwise none."""
+    is_val = np.array([sample.split == "val" for sample in dataset.samples])
+    if is_val.any() and not is_val.all():
+        return is_val
+    if required:
+        return assign_folds(dataset, _GUARD_FOLDS, seed) == 0
+    return np.zeros_like(is_val)
+
+
+def _digest_of_run(
+    settings: Settings, folds: int | None, source: LabelledViews, held: np.ndarray, target: TrainingViews | None
+) -> str:
+    """Names the checkpoints, so that only the same settings on the same pictures take one up."""
+    parts = [repr((settings, folds, world_size())).encode(), source.truth.tobytes(), held.tobytes()]
+    parts += source.views.digests()
+    if target is not None:
+        parts += target.digests()
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]

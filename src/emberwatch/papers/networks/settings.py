@@ -1,18 +1,26 @@
 """How a network is trained, and each paper's own choices."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from emberwatch.core.errors import EmberwatchError, choose
-from emberwatch.papers.networks.extractor import short_name
-from emberwatch.papers.networks.feeds import CROPS, PLAIN, SIXFOLD, Augmentation
+from emberwatch.papers.networks.augmentation import CROPS, PLAIN, SIXFOLD, Augmentation
+from emberwatch.papers.networks.feature_extractor import short_name
 
 Tune = Literal["head", "last", "all"]
 TUNES = ("head", "last", "all")
-ON_SOURCE, ON_TARGET = "train-on-source", "train-on-target"
+ON_SOURCE = "train-on-source"
+ON_TARGET = "train-on-target"
+_USUAL_EPOCHS = 10
 _FEWEST_STEPS = 300
 _LEAST = {"steps": 1, "epochs": 1, "batch_size": 2, "rate": 1e-12, "trade_off": 0}
+
+
+def usual_backbone(*, multilabel: bool) -> str:
+    """The backbone that did best in each paper."""
+    return "densenet121" if multilabel else "resnet50"
 
 
 @dataclass(frozen=True)
@@ -42,23 +50,33 @@ class Settings:
         """The settings with a user's choices, checked. None stands for no choice."""
         given = {name: value for name, value in choices.items() if value is not None}
         for name, least in _LEAST.items():
-            if not least <= given.get(name, least) < float("inf"):
+            if name in given and not least <= given[name] < math.inf:
                 raise EmberwatchError(f"{name} must be at least {least}, not {given[name]!r}")
         given["tune"] = choose("tune", given.get("tune", self.tune), TUNES)
-        return replace(replace(self, steps=None) if "epochs" in given else self, **given)
+        if "epochs" in given:
+            given.setdefault("steps", None)  # A preset's steps would overrule them.
+        return replace(self, **given)
 
     @property
     def augmentation(self) -> Augmentation:
         """How training pictures are varied."""
-        return (SIXFOLD if self.multilabel else CROPS) if self.augment else PLAIN
+        if not self.augment:
+            return PLAIN
+        return SIXFOLD if self.multilabel else CROPS
 
     @property
     def batch(self) -> int:
-        """Pictures from each domain in one step of one process."""
-        paper = (57 if short_name(self.backbone) == "resnet50" else 48) if self.multilabel else 32
-        return self.batch_size or paper
+        """Pictures from each domain in one step of one process. By default, the paper's number."""
+        if self.batch_size:
+            return self.batch_size
+        if not self.multilabel:
+            return 32
+        return 57 if short_name(self.backbone) == "resnet50" else 48
 
     def steps_for(self, epoch_size: int) -> int:
         """The length of training, given how many views each process sees in an epoch."""
-        usual = max(10 * epoch_size // self.batch, _FEWEST_STEPS)
-        return self.steps or (-(-self.epochs * epoch_size // self.batch) if self.epochs else usual)
+        if self.steps:
+            return self.steps
+        if self.epochs:
+            return math.ceil(self.epochs * epoch_size / self.batch)
+        return max(_USUAL_EPOCHS * epoch_size // self.batch, _FEWEST_STEPS)

@@ -37,13 +37,17 @@ class Encoder(nn.Module):
 
     def layers(self, pixels: Tensor) -> list[Tensor]:
         """The normalised tokens at each depth, without any register tokens."""
-        tokens = self.backbone.norm_pre(self.backbone._pos_embed(self.backbone.patch_embed(self.normalise(pixels))))
-        found = []
-        for depth, block in enumerate(self.backbone.blocks, start=1):
-            tokens = block(tokens)
-            found += [nn.functional.layer_norm(tokens, tokens.shape[-1:])] * self.depths.count(depth)
-        prefix = self.backbone.num_prefix_tokens
-        return found if prefix == 1 else [torch.cat([layer[:, :1], layer[:, prefix:]], 1) for layer in found]
+        blocks = sorted({depth - 1 for depth in self.depths})
+        found = self.backbone.forward_intermediates(
+            self.normalise(pixels), blocks, return_prefix_tokens=True, output_fmt="NLC", intermediates_only=True
+        )
+        layers = {}
+        for block, output in zip(blocks, found, strict=True):
+            # Where there is no class token, the first patch takes its place.
+            patches, prefix = output if self.backbone.num_prefix_tokens else (output, output)
+            tokens = torch.cat([prefix[:, :1], patches], 1)
+            layers[block] = nn.functional.layer_norm(tokens, tokens.shape[-1:])
+        return [layers[depth - 1] for depth in self.depths]
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """The outputs named in `TOKENS`."""

@@ -32,7 +32,12 @@ def add_labels(start: Model, dataset: Dataset, out: Path, *, folds: int | None, 
     if set(added) & {FIRE, *FIRE_SIGNS}:
         raise DataError("fire, flame and smoke cannot be added to a model; train a new one")
     check_learnable(dataset, added)
-    check_pictures(dataset)
+    if check_pictures(dataset).teaches_thermal and not start.spec.judges_thermal:
+        # Its old heads would then be asked about thermal pictures, and would take their palette for fire.
+        raise DataError(
+            f"the data has thermal pictures, and the model {start.spec.name!r} knows only visible light; "
+            "train a new model without --add-to, or leave the thermal pictures out"
+        )
     _log.info("Adding %s. The labels %s stay as they are", ", ".join(added), ", ".join(start.labels))
     rows, tag = np.ones(len(dataset.samples), bool), f"added{len(start.spec.outputs)}"
     with tempfile.TemporaryDirectory(prefix=".emberwatch-features-", dir=out.parent) as folder:

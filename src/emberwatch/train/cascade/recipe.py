@@ -28,6 +28,7 @@ from emberwatch.train.cascade.encoder import DEFAULT_BACKBONE, TOKENS, encoder_g
 from emberwatch.train.cascade.examples import load_scene
 from emberwatch.train.cascade.patch_head import PatchHead, Readout, fire_like_outputs
 from emberwatch.train.record import fold_metrics, training_record
+from emberwatch.train.thermal import ModalityCount
 
 _REMEMBERED = (2400, 2800, 1400)
 """Points for each branch; with the default backbone they take under 5 MB."""
@@ -39,13 +40,13 @@ def train_patches(
 ) -> Model:
     """Fit heads on a frozen encoder, calibrate them by cross-validation, and save the model."""
     check_learnable(dataset, outputs := patch_outputs(dataset))
-    check_pictures(dataset)
+    thermal = check_pictures(dataset).teaches_thermal
     encoder = make_encoder(dataset, backbone, weights, seed, int8=int8)
     with tempfile.TemporaryDirectory(prefix=".emberwatch-features-", dir=out.parent) as folder:
         corpus, logits = build_corpus(dataset, outputs, encoder, Path(folder), seed, folds or FOLDS)
         _log.info("Fitting the final heads")
         rows = np.ones(len(dataset.samples), bool)
-        made = {"backbone": backbone or DEFAULT_BACKBONE, "seed": seed}
+        made = {"backbone": backbone or DEFAULT_BACKBONE, "seed": seed, "thermal": thermal}
         return save_patch_model(out, encoder, corpus, logits, fit_heads(corpus, rows, seed), rows, made)
 
 
@@ -54,9 +55,11 @@ def patch_outputs(dataset: Dataset) -> tuple[str, ...]:
     return tuple(name for name in dataset.labels if name != FIRE or not set(FIRE_SIGNS) <= set(dataset.labels))
 
 
-def check_pictures(dataset: Dataset) -> None:
-    """Name the pictures that cannot be read, before any time is spent on the others."""
-    deque(decode_all(shots_of(dataset), (64, 64)), maxlen=0)
+def check_pictures(dataset: Dataset) -> ModalityCount:
+    """Name the pictures that cannot be read, before any time is spent on the others, and count the thermal ones."""
+    modalities = ModalityCount()
+    deque(decode_all(modalities.counting(shots_of(dataset)), (64, 64)), maxlen=0)
+    return modalities
 
 
 def make_encoder(

@@ -28,13 +28,13 @@ def colour_rule(pixels: Pixels) -> bool:
 def colour_features(pixels: Pixels) -> np.ndarray:
     """The roots of a histogram of hue, saturation and value, and of the share that looks like flame."""
     hsv = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)
-    shares = cv2.calcHist([hsv], [0, 1, 2], None, [12, 4, 4], [0, 180, 0, 256, 0, 256]).ravel() / hsv[..., 0].size
+    counts = cv2.calcHist([hsv], [0, 1, 2], None, [12, 4, 4], [0, 180, 0, 256, 0, 256])
+    shares = counts.ravel() / hsv[..., 0].size
     return np.sqrt(np.append(shares, flame_coloured(pixels)))
 
 
 def colour_classifier(features: np.ndarray, fire: np.ndarray, seed: int) -> MLPClassifier:
     """A small back-propagation network on `colour_features`."""
+    classifier = MLPClassifier((32,), alpha=0.01, learning_rate_init=0.01, max_iter=60, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return MLPClassifier((32,), alpha=0.01, learning_rate_init=0.01, max_iter=60, random_state=seed).fit(
-            features, fire
-        )
+        return classifier.fit(features, fire)
