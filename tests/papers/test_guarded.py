@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from emberwatch.papers.methods import METHODS
+from emberwatch.papers.methods import METHODS, adversarial
 from emberwatch.papers.networks import guarded
 from emberwatch.papers.networks.classifier import new_network
 from emberwatch.papers.networks.fitting import TargetDomain, fit_network
@@ -19,7 +19,8 @@ SETTINGS = Settings(steps=60)
 
 
 @pytest.fixture(autouse=True)
-def few_drawings(monkeypatch):
+def few_drawings_and_small_discriminators(monkeypatch):
+    monkeypatch.setattr(adversarial, "_HIDDEN", 64)
     monkeypatch.setattr(guarded, "_DRAWINGS", 10)
 
 

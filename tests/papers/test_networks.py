@@ -8,7 +8,7 @@ import pytest
 import safetensors.torch
 import torch
 import torchvision
-from fixtures import draw_scenes, records
+from fixtures import records
 from PIL import Image
 from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 import emberwatch
 from emberwatch.cli.main import app
 from emberwatch.core.errors import DataError, EmberwatchError
+from emberwatch.data.drawing import draw_flame
 from emberwatch.models.runtime import Graph
 from emberwatch.papers.networks import recipe
 from emberwatch.papers.networks.augmentation import CROPS
@@ -29,6 +30,7 @@ from emberwatch.papers.networks.loaders import batches_in_order
 from emberwatch.papers.networks.saving import network_graph
 from emberwatch.papers.networks.settings import Settings
 from emberwatch.papers.networks.views import LabelledViews, TrainingViews
+from emberwatch.sample import draw_hills
 from emberwatch.train import loop
 from emberwatch.train.devices import CPU
 
@@ -218,11 +220,32 @@ def test_the_papers_tiling_names_each_tiles_labels_without_pytorch(multilabel, s
     assert "non-fire" in result.heatmaps
 
 
+def blue_site(folder, count, seed):
+    """Frames from a camera with a strong blue cast. Every second one shows a flame, from the first."""
+    folder.mkdir()
+    paths = [folder / f"{index}.png" for index in range(count)]
+    for index, path in enumerate(paths):
+        pixels = draw_hills(1000 * seed + index, (128, 128))
+        if index % 2 == 0:
+            draw_flame(pixels, (60, 115), 60, np.random.default_rng((seed, index)))
+        tinted = (pixels * (0.4, 0.7, 1.3)).clip(0, 255).astype(np.uint8)
+        Image.fromarray(tinted).resize((480, 480)).save(path)
+    return paths
+
+
 def test_a_trained_network_can_be_adapted(multilabel, tmp_path):
-    draw_scenes(tmp_path / "site", 30, seed=5, fire_every=0, tint=(1, 0.8, 0.6))
-    frames = [Image.open(path).resize((640, 480)) for path in (tmp_path / "site").iterdir()]
-    done = emberwatch.adapt(frames, tmp_path / "site-model", model=multilabel)
-    assert done.model.spec.evidence == "grad-cam" and done.alarms_after <= done.alarms_before
+    footage = blue_site(tmp_path / "site", 30, seed=5)
+    corrections = [f"{path},{index % 2 == 0:d}" for index, path in enumerate(footage[:16])]
+    (tmp_path / "corrections.csv").write_text("\n".join(["path,fire", *corrections]))
+    done = emberwatch.adapt(footage, tmp_path / "site-model", model=multilabel, labels=tmp_path / "corrections.csv")
+    assert done.changed and done.model.spec.evidence == "grad-cam"
+
+    unseen = blue_site(tmp_path / "later", 20, seed=6)
+    before = ["fire" in result.labels for result in emberwatch.scan(unseen, model=multilabel)]
+    after = ["fire" in result.labels for result in emberwatch.scan(unseen, model=tmp_path / "site-model")]
+    assert sum(before[::2]) <= 2, before
+    assert sum(after[::2]) >= 7, after
+    assert sum(after[1::2]) <= 1, after
 
 
 def test_faults_are_named_before_a_network_trains(scenes, tiny, tmp_path):

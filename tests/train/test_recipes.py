@@ -10,9 +10,16 @@ import emberwatch
 from emberwatch.core.errors import DataError, EmberwatchError
 from emberwatch.data.drawing import draw_flame
 from emberwatch.sample import draw_hills
+from emberwatch.train.cascade import branches, patch_head
 from emberwatch.train.loop import fit
 
 BACKBONE = "test_vit.r160_in1k"
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    """The recipe fits twelve heads, and drawn pictures need no large batches."""
+    monkeypatch.setattr(patch_head, "_BATCH", 8)
 
 
 def thermal_name(index):
@@ -94,7 +101,8 @@ def test_a_loss_that_is_not_finite_stops_training_by_name():
         )
 
 
-def test_an_added_label_is_learnt_and_the_others_do_not_change(scenes, drawn, tmp_path):
+def test_an_added_label_is_learnt_and_the_others_do_not_change(scenes, drawn, tmp_path, monkeypatch):
+    monkeypatch.setattr(branches, "_FEWEST_STEPS", 100)
     day = emberwatch.load_dataset(scenes).where(lambda sample: sample.domain == "day")
     model = emberwatch.train(day, tmp_path / "model", add_to="bundled", target=scenes.parent / "dusk")
     assert len(model.training()["folds"]) == 3 and model.spec.made["adapted"]
