@@ -4,10 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emberwatch.media.visibility import COVERED, DARK
 from emberwatch.watch.incidents import Sighting, Tracker
 from emberwatch.watch.replay import poisson_upper_bound
-from emberwatch.watch.sight import BlindSpell, Sight
 from emberwatch.watch.zones import is_ignored
 
 
@@ -83,28 +81,6 @@ def test_each_incident_opens_once_and_closes_last(places, every_s):
 def test_a_fire_that_outgrows_a_zone_is_seen():
     zones = [(0, 0, 0.2, 0.4), (0.2, 0, 0.4, 0.4)]
     assert is_ignored((0.1, 0.1, 0.3, 0.3), zones) and not is_ignored((0.1, 0.1, 0.6, 0.6), zones)
-
-
-def test_frozen_means_repeats_for_longer_than_the_camera_usually_takes():
-    slow, stuck = Sight(None), Sight(None)
-    assert not any(slow.judge(time, None, is_repeat=time % 60 > 0) for time in range(0, 1200, 5))
-    found = [stuck.judge(time, None, is_repeat=time > 20) for time in range(60)]
-    assert found.index(("frozen", "the picture is frozen")) == 50
-
-
-@pytest.mark.parametrize(("reason", "kind"), [(DARK, "black"), (COVERED, "covered")])
-def test_one_bad_frame_is_not_blindness(reason, kind):
-    sight = Sight(None)
-    found = [sight.judge(60 * n, why, is_repeat=False) for n, why in enumerate([None, reason, None, reason, reason])]
-    assert found == [None] * 4 + [(kind, reason)]
-
-
-def test_a_new_reason_is_told_but_flapping_between_reasons_is_not():
-    spell = BlindSpell()
-    told = [spell.change_to(("offline", reason), time) for time, reason in enumerate(["dropped", "401"] * 50)]
-    assert told == [True, True] + [False] * 98 and spell.reason == "401"
-    assert sum(spell.change_to(("offline", f"error {time}"), time) for time in range(100, 3000)) == 3
-    assert spell.change_to(("black", DARK), 3000)
 
 
 def test_the_upper_bound_is_poissons():

@@ -13,6 +13,7 @@ import numpy as np
 from emberwatch.core.boxes import Shares
 from emberwatch.core.labels import AT_RISK, FIRE, FIRE_SIGNS
 from emberwatch.core.results import Failure, Pixels, Result
+from emberwatch.media.visibility import DAMAGED
 from emberwatch.models.model import Model
 from emberwatch.watch.captures import Capture
 from emberwatch.watch.config import CameraSettings
@@ -20,7 +21,8 @@ from emberwatch.watch.events import BlindEvent, CameraStatus, Event, HeartbeatEv
 from emberwatch.watch.evidence import evidence_of, evidence_picture, incident_event, small_jpeg
 from emberwatch.watch.frames import DecodedFrame, FrameResult, Recognition, decode_frame, detect_in
 from emberwatch.watch.incidents import SURE_SCORE, Sighting, Track, Tracker
-from emberwatch.watch.repeats import RecentPictures
+from emberwatch.watch.patrol import Patrol, Round
+from emberwatch.watch.repeats import LastPicture, Novelty, RecentPictures
 from emberwatch.watch.sight import FROZEN, Blindness, BlindSpell, Sight
 from emberwatch.watch.store import Evidence, Store
 from emberwatch.watch.views import KnownViews, Placement, View
@@ -49,8 +51,12 @@ class WatchedCamera:
         saved = store.camera_status(self.name)
         self.frame_time: float | None = saved.get("frame_time")
         self._spell = BlindSpell((saved["blind"], saved["reason"])) if saved.get("blind") else BlindSpell()
-        self.sight = Sight(settings.frozen_after_s)
-        self._pictures = RecentPictures()
+        self._needs_new_picture = bool(self.blind)
+        self.sight = Sight(settings.frozen_after_s, is_frozen=self.blind == FROZEN)
+        memory = saved.get("memory", {})
+        self._pictures = RecentPictures(LastPicture(**memory["picture"]) if memory.get("picture") else None)
+        self._has_forgotten_picture = self.frame_time is not None and self._pictures.last is None
+        self._patrol = Patrol(Round(**memory.get("patrol", {})))
         self._views = KnownViews(View.unpack(*row) for row in store.outlines(self.name))
         self._tracker = Tracker(settings.close_after_s, (Track(**fields) for fields in store.open_tracks(self.name)))
         for track in self._tracker.tracks:
@@ -88,12 +94,14 @@ class WatchedCamera:
         )
 
     def save(self) -> None:
-        """Store the status, with the settings that the console shows."""
+        """Store the status, with the settings that the console shows, and the memory that a restart needs."""
+        picture = self._pictures.last
         about = {
             "frame_time": self.frame_time,
             "model": self.model.spec.name,
             "lacks": self.model.lacks,
             "fixed_zones": [zone.model_dump() for zone in self.settings.ignore],
+            "memory": {"picture": asdict(picture) if picture else None, "patrol": asdict(self._patrol.round)},
         }
         self._store.save_camera(self.name, asdict(self.status()) | about)
 
@@ -114,10 +122,10 @@ class WatchedCamera:
 
     def recognise(self, decoded: DecodedFrame) -> Recognition:
         """Find the frame's view. Frames must come in order, and never while `take` runs. It does not use the store."""
-        is_repeat = self._pictures.is_repeat(decoded.fingerprint)
-        if is_repeat or not decoded.is_usable:
-            return Recognition(is_repeat)
-        return Recognition(is_repeat, self._views.locate(decoded.outline))
+        novelty = self._pictures.compare(decoded.fingerprint, decoded.lead_in)
+        if novelty is Novelty.REPEAT or not decoded.is_usable:
+            return Recognition(novelty)
+        return Recognition(novelty, self._views.locate(decoded.outline))
 
     def detect(self, decoded: DecodedFrame, recognition: Recognition) -> FrameResult | Failure:
         """Any thread may scan a recognised frame at any time."""
@@ -127,7 +135,7 @@ class WatchedCamera:
         """Judge the camera's sight by the next frame, track what the frame shows, and store the events."""
         time = look.capture.time
         self.frames += 1
-        self.frame_time = time
+        self.frame_time = look.capture.real_time
         events = self._judge_sight(look)
         if self._is_evidence(look):
             events += self._track(look)
@@ -139,6 +147,7 @@ class WatchedCamera:
     def go_blind(self, time: float, blindness: Blindness) -> list[Event]:
         """Store why the camera cannot see, and report it if that is news. It closes no incident."""
         self._tracker.interrupt()
+        self._patrol.interrupt()
         if blindness == (self.blind, self.reason):
             return []
         is_news = self._spell.change_to(blindness, time)
@@ -147,19 +156,32 @@ class WatchedCamera:
     def _judge_sight(self, look: FrameResult) -> list[Event]:
         time = look.capture.time
         cannot_see = look.result.cannot_see
-        blindness = self.sight.judge(time, cannot_see, is_repeat=look.recognition.is_repeat)
-        if blindness:
-            return self.go_blind(time, blindness)
-        if not self.blind or cannot_see or (self.blind == FROZEN and not self.sight.is_changing):
+        blindness = self.sight.judge(time, look.recognition.novelty, cannot_see, is_video=bool(look.capture.burst))
+        if look.recognition.placement:
+            self._patrol.step(time, look.recognition.placement, look.decoded.frame.pixels)
+        if self._is_surely_new(look):
+            self._needs_new_picture = False
+        if blindness := blindness or self._patrol.blindness:
+            return self.go_blind(look.capture.real_time, blindness)
+        if not self.blind or cannot_see or self._needs_new_picture:
             return []
         self._spell = BlindSpell()
-        return self._record([RecoveredEvent(self.name, time)])
+        return self._record([RecoveredEvent(self.name, look.capture.real_time)])
+
+    def _is_surely_new(self, look: FrameResult) -> bool:
+        """Where the state lacks the last picture, as older ones do, the first after a restart may be that one."""
+        may_be_old = self._has_forgotten_picture and self.frames == 1
+        return not (may_be_old or look.recognition.is_repeat or look.result.cannot_see)
 
     def _is_evidence(self, look: FrameResult) -> bool:
         """A picture that is unusable, or seen before, is no news that a fire is out. A sure fire in it still counts."""
-        if not look.result.cannot_see and not look.recognition.is_repeat:
-            return True
-        is_sure = any(region.label in _SIGNS and region.score >= SURE_SCORE for region in look.result.regions)
+        scores = [region.score for region in look.result.regions if region.label in _SIGNS]
+        if not look.recognition.is_repeat:
+            if not look.result.cannot_see:
+                return True
+            if look.result.cannot_see == DAMAGED:  # What is left of it is as good as ever.
+                return bool(scores)
+        is_sure = max(scores, default=0) >= SURE_SCORE
         return is_sure and not self.sight.is_between_pictures(look.capture.time)
 
     def _track(self, look: FrameResult) -> list[Event]:

@@ -1,6 +1,6 @@
 """Recognising which of its views a camera shows, and how far it has shaken."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Self
 
@@ -58,12 +58,14 @@ class Placement:
     """A frame's view, and how the view stood at that frame.
 
     `shift_xy` is what to add to a place in the frame to get its place in the view, in shares of the picture.
+    The camera `has_moved` if the frame does not fit the view before it. One scene can be known as two views.
     """
 
     view: View
     shift_xy: tuple[float, float]
     is_new: bool
     is_established: bool
+    has_moved: bool
 
     def in_view(self, box: np.ndarray) -> Shares:
         """Where a box of the frame lies in the view."""
@@ -85,10 +87,12 @@ class KnownViews:
 
     def __init__(self, known: Iterable[View] = ()) -> None:
         self.known = list(known)
+        self._last: View | None = None
 
     def locate(self, seen: Floats) -> Placement:
         """Find the view that an outline shows, and learn from it. The view is new if none fits."""
-        view, shift_px = self._best_match(seen)
+        view, shift_px = _best_match(seen, self.known)
+        has_moved = self._last is None or (view is not self._last and _best_match(seen, [self._last])[0] is None)
         if view:
             view.looks += 1
             view.outlines[1] += _LEARNING_RATE * (np.roll(seen, shift_px, axis=(1, 0)) - view.outlines[1])
@@ -96,8 +100,9 @@ class KnownViews:
             number = max((known.number for known in self.known), default=0) + 1
             view = View(number, np.stack([seen, seen]))
         self.known = [view, *(known for known in self.known if known is not view)]
+        self._last = view
         shift_xy = (shift_px[0] / _SIZE_WH[0], shift_px[1] / _SIZE_WH[1])
-        return Placement(view, shift_xy, is_new=view.looks == 1, is_established=view.established)
+        return Placement(view, shift_xy, is_new=view.looks == 1, is_established=view.established, has_moved=has_moved)
 
     def forget_spare(self, protected: Set[int]) -> None:
         """Forget the oldest views if there are too many, and first those that were only passed over."""
@@ -107,20 +112,22 @@ class KnownViews:
         forgotten = {view.number for view in spare[:excess]}
         self.known = [view for view in self.known if view.number not in forgotten]
 
-    def _best_match(self, seen: Floats) -> tuple[View | None, tuple[int, int]]:
-        across, down = _MARGIN_XY
-        middle = seen[down:-down, across:-across]
-        best_fit = _SAME_VIEW
-        best_view = None
-        shift_px = (0, 0)
-        for view in self.known:
-            for known in view.outlines:
-                _, fit, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(known, middle, cv2.TM_CCOEFF_NORMED))
-                is_within_reach = 0 < x < 2 * across and 0 < y < 2 * down
-                if fit > best_fit and is_within_reach:
-                    best_fit = fit
-                    best_view = view
-                    shift_px = (x - across, y - down)
-            if best_view is self.known[0] and best_fit > _SURELY_SAME_VIEW:
-                break
-        return best_view, shift_px
+
+def _best_match(seen: Floats, views: Sequence[View]) -> tuple[View | None, tuple[int, int]]:
+    """The view that fits the outline, if one does, and the shift in the outline's pixels."""
+    across, down = _MARGIN_XY
+    middle = seen[down:-down, across:-across]
+    best_fit = _SAME_VIEW
+    best_view = None
+    shift_px = (0, 0)
+    for view in views:
+        for known in view.outlines:
+            _, fit, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(known, middle, cv2.TM_CCOEFF_NORMED))
+            is_within_reach = 0 < x < 2 * across and 0 < y < 2 * down
+            if fit > best_fit and is_within_reach:
+                best_fit = fit
+                best_view = view
+                shift_px = (x - across, y - down)
+        if best_view is views[0] and best_fit > _SURELY_SAME_VIEW:
+            break
+    return best_view, shift_px
