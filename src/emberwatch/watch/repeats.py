@@ -132,14 +132,14 @@ class RecentPictures:
 def _has_grain_in_detail(seen: Fingerprint, is_same: np.ndarray) -> bool:
     """An encoder that is short of bits goes on finding new versions of a still, but also returns to old ones."""
     is_strong = seen.block_contrasts >= _STRONG_CONTRAST
-    is_new: np.ndarray = ~is_same.any(axis=0)
+    is_new = np.asarray(~is_same.any(axis=0))
     has_returned = ~is_same[-1] & ~is_new
     return _share(is_new, is_strong) > _NEARLY_ALL and _share(has_returned, is_strong) < _HARDLY_ANY
 
 
 def _has_grain_in_plain(seen: Fingerprint, is_same: np.ndarray) -> bool:
     """A plain still soon settles. A live picture may show its noise only in a few stars or lamps, or in haze."""
-    is_new: np.ndarray = ~is_same[-_FEW_VERSIONS:].any(axis=0)
+    is_new = np.asarray(~is_same[-_FEW_VERSIONS:].any(axis=0))
     is_strong = seen.block_contrasts >= _STRONG_CONTRAST
     is_faint = (seen.block_contrasts >= _FAINT_CONTRAST) & ~is_strong
     if _share(is_new, _without_text(is_strong)) > _HALF:
