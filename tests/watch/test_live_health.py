@@ -182,8 +182,11 @@ def test_a_step_of_the_wall_clock_neither_delays_an_incident_nor_blinds_a_camera
     monkeypatch.setattr(time, "time", lambda: wall_clock() + step_s)
     rig.send(camera, [5])
     assert not rig.events
+    before = time.time()
     rig.send(camera, [5])
-    assert rig.told() == ["opened"]
+    (opened,) = rig.events
+    assert before - 1 <= opened.time <= time.time()
+    assert opened.time - opened.first_seen == pytest.approx(10, abs=0.01)
 
 
 def test_a_frame_carries_the_real_time_of_its_arrival(rig, monkeypatch):
