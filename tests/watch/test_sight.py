@@ -193,6 +193,14 @@ def test_a_stuck_patrol_is_blind_until_it_moves_on_and_still_alerts(rig):
     assert rig.live([third, first]) == [("recovered", 0)]
 
 
+def test_a_patrol_can_be_ended_on_purpose(rig):
+    first, second, third = (town(seed) for seed in range(3))
+    assert kinds(rig.live([first, first, second, second, third, third] * 3 + [second] * 9)) == ["stuck"]
+    rig.camera.settings = rig.camera.settings.model_copy(update={"patrol": False})
+    rig.restart()
+    assert kinds(rig.live([first, first, second, second, third, third] * 3 + [second] * 9)) == ["recovered"]
+
+
 @pytest.mark.parametrize(
     ("views", "every_s"),
     [

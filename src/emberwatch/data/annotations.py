@@ -141,7 +141,7 @@ def _read_voc(files: Sequence[Path], root: Path, pictures: Sequence[Path]) -> Da
 
 def _voc_splits(root: Path) -> dict[str, str]:
     """The split of each picture that is listed in one, by its name without the suffix."""
-    splits = {}
+    splits: dict[str, str] = {}
     for file in root.glob("**/ImageSets/Main/*.txt"):
         if file.stem in SPLITS:
             splits |= dict.fromkeys(read_text(file).split(), SPLITS[file.stem])
@@ -231,4 +231,4 @@ def _in_pixels(boxes: Sequence[Box], picture: Path) -> tuple[Box, ...]:
     except Exception as error:
         _log.warning("The boxes of %r are left out: %s", str(picture), why_unreadable(error))
         return ()
-    return tuple(_box(box.label, (box.xyxy * scale).round(2).tolist()) for box in boxes)
+    return tuple(_box(box.label, (scale * box.xyxy).round(2).tolist()) for box in boxes)

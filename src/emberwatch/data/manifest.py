@@ -9,7 +9,6 @@ from pathlib import Path
 
 from emberwatch.core.errors import DataError
 from emberwatch.data.box_tables import BOXES_FILE, read_boxes
-from emberwatch.data.box_tables import CORNERS as CORNERS
 from emberwatch.data.columns import PATH, Column
 from emberwatch.data.label_values import STANDARD_LABELS, are_remarks, label_value, tags_by_cell
 from emberwatch.data.labelled import SPLITS, Box, Dataset, Sample, from_sightings, with_implied

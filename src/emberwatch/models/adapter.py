@@ -32,7 +32,11 @@ class Adapter:
         """Both corrections in one."""
         if other is None:
             return self
-        return Adapter(*(np.concatenate([vars(other)[name], mine]) for name, mine in vars(self).items()))
+        return Adapter(
+            np.concatenate([other.prototypes, self.prototypes]),
+            np.concatenate([other.sharpness, self.sharpness]),
+            np.concatenate([other.weights, self.weights]),
+        )
 
 
 def unit_length(features: Floats) -> Floats:

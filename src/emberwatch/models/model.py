@@ -91,22 +91,30 @@ def load_model(model: ModelLike = None, device: str | None = None) -> Model:
         >>> model = emberwatch.load_model("site-model")
         >>> results = list(emberwatch.scan("photos", model=model))
     """
-    device = device and choose("the device", device, ("cpu", "cuda"))
+    if device:
+        device = choose("the device", device, ("cpu", "cuda"))
+    if model is None:
+        model = _bundled()
     if isinstance(model, Model):
         return model if device in (None, model.device) else load_model(model.folder, device)
-    if model is None:
-        return load_model(_bundled(), device)
     folder = Path(model)
     spec = read_spec(folder)
-    site = unpack_branches(_read_checked(folder, spec, SITE)) if SITE in spec.sha256 else {}
-    adapters = {branch: Adapter(**arrays) for branch, arrays in site.items()}
-    if device != "cuda":
-        return Model(folder, spec, Graph(_read_checked(folder, spec, GRAPH)), adapters)
+    adapters = {}
+    if SITE in spec.sha256:
+        site = unpack_branches(_read_checked(folder, spec, SITE))
+        adapters = {stage: Adapter(**arrays) for stage, arrays in site.items()}
+    device = device or "cpu"
+    return Model(folder, spec, _runner(_read_checked(folder, spec, GRAPH), device), adapters, device)
+
+
+def _runner(graph: bytes, device: str) -> Runner:
+    if device == "cpu":
+        return Graph(graph)
     try:
         from emberwatch.models.cuda import CudaGraph
     except ModuleNotFoundError as error:
         raise MissingExtraError("the device cuda", error.name, "cuda") from error
-    return Model(folder, spec, CudaGraph(_read_checked(folder, spec, GRAPH)), adapters, device)
+    return CudaGraph(graph)
 
 
 def load_fire_model(model: ModelLike, job: str) -> Model:
@@ -133,12 +141,13 @@ def _read_checked(folder: Path, spec: ModelSpec, name: str) -> bytes:
 def save_model(folder: Path, spec: ModelSpec, files: Mapping[str, bytes], extras: Mapping[str, bytes] = {}) -> Model:
     """Write a model whole or not at all. `extras`, such as a report, are not needed to open it."""
     check_free(folder)
-    spec = spec.model_copy(update={"sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}})
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    description = spec.model_copy(update={"sha256": digests}).model_dump_json(indent=2) + "\n"
     staging = Path(tempfile.mkdtemp(prefix=".emberwatch-", dir=folder.parent))
     try:
         draft = staging / "model"
         draft.mkdir()
-        for name, content in {**files, **extras, SPEC: spec.model_dump_json(indent=2).encode() + b"\n"}.items():
+        for name, content in {**files, **extras, SPEC: description.encode()}.items():
             (draft / name).write_bytes(content)
         if folder.is_dir():
             folder.rmdir()

@@ -32,7 +32,8 @@ def find_regions(label: str, logits: Floats, size_wh: Size, threshold: float) ->
 
 def find_cam_regions(label: str, heat: Floats, size_wh: Size) -> list[Region]:
     """The multilabel paper's boxes: each connected area of a Grad-CAM that holds a fifth of its peak or more."""
-    return [Region(label, round(peak, 4), _box(area, size_wh)) for peak, area in _areas(heat, 0.2 * float(heat.max()))]
+    areas = _areas(heat, floor=0.2 * float(heat.max()))
+    return [Region(label, round(peak, 4), _box(area, size_wh)) for peak, area in areas]
 
 
 def _areas(values: Floats, floor: float) -> Iterator[tuple[float, np.ndarray]]:
@@ -46,7 +47,10 @@ def _areas(values: Floats, floor: float) -> Iterator[tuple[float, np.ndarray]]:
 
 
 def _box(mask: np.ndarray, size_wh: Size) -> tuple[int, int, int, int]:
-    across, down = size_wh[0] / mask.shape[1], size_wh[1] / mask.shape[0]
+    """The mask's bounds, in the pixels of a picture that it spans."""
+    cell_width = size_wh[0] / mask.shape[1]
+    cell_height = size_wh[1] / mask.shape[0]
     x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    right, bottom = math.ceil((x + width) * across), math.ceil((y + height) * down)
-    return int(x * across), int(y * down), min(right, size_wh[0]), min(bottom, size_wh[1])
+    right = min(math.ceil((x + width) * cell_width), size_wh[0])
+    bottom = min(math.ceil((y + height) * cell_height), size_wh[1])
+    return int(x * cell_width), int(y * cell_height), right, bottom

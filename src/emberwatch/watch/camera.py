@@ -56,7 +56,7 @@ class WatchedCamera:
         memory = saved.get("memory", {})
         self._pictures = RecentPictures(LastPicture(**memory["picture"]) if memory.get("picture") else None)
         self._has_forgotten_picture = self.frame_time is not None and self._pictures.last is None
-        self._patrol = Patrol(Round(**memory.get("patrol", {})))
+        self._patrol = Patrol(Round(**memory.get("patrol", {})) if settings.patrol else Round())
         self._views = KnownViews(View.unpack(*row) for row in store.outlines(self.name))
         self._tracker = Tracker(settings.close_after_s, (Track(**fields) for fields in store.open_tracks(self.name)))
         for track in self._tracker.tracks:
@@ -157,7 +157,7 @@ class WatchedCamera:
         time = look.capture.time
         cannot_see = look.result.cannot_see
         blindness = self.sight.judge(time, look.recognition.novelty, cannot_see, is_video=bool(look.capture.burst))
-        if look.recognition.placement:
+        if look.recognition.placement and self.settings.patrol:
             self._patrol.step(time, look.recognition.placement, look.decoded.frame.pixels)
         if self._is_surely_new(look):
             self._needs_new_picture = False

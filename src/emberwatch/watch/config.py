@@ -115,6 +115,8 @@ class CameraSettings(_Table):
     offline_after_s: _Seconds | None = None
     frozen_after_s: _Seconds | None = None
     close_after_s: _Seconds = 300
+    patrol: bool = True
+    """Whether a round of views is learnt, and reported when it stops."""
     fire_from_s: float | None = Field(default=None, ge=0)
     """For a replay, the second at which the fire starts, or `inf` if there is none."""
 

@@ -125,6 +125,9 @@ class RecoveredEvent(Event):
 
     event: Literal["recovered"] = field(default="recovered", init=False)
 
+    def _phrases(self) -> list[str]:
+        return ["it sees again"]
+
 
 @dataclass(frozen=True)
 class HeartbeatEvent(Event):

@@ -82,6 +82,6 @@ def _with_digest(request: httpx.Request, address: Address, challenge: str) -> ht
     steps = httpx.DigestAuth(address.user, address.password).auth_flow(request)
     next(steps)
     try:
-        return steps.send(httpx.Response(401, headers={"www-authenticate": challenge.encode()}, request=request))
+        return steps.send(httpx.Response(401, headers={b"www-authenticate": challenge.encode()}, request=request))
     except (httpx.ProtocolError, KeyError, ValueError, NotImplementedError, StopIteration):
         raise MediaError("it asks for a kind of digest login that Emberwatch does not know") from None

@@ -12,7 +12,7 @@ from emberwatch.core.errors import MediaError
 from emberwatch.core.labels import AT_RISK, FIRE
 from emberwatch.core.spreadsheet import csv_line
 from emberwatch.core.text import counted
-from emberwatch.data.manifest import CORNERS
+from emberwatch.data.box_tables import CORNERS
 from emberwatch.media.pictures import opened
 from emberwatch.watch.database import CORRECTIONS, MAX_ROWS, PICTURES
 

@@ -42,6 +42,7 @@ class Review(Store):
     def _camera(self, name: str, status: dict[str, Any], saved: float) -> CameraSummary:
         fixed_zones = status.pop("fixed_zones")
         frame_time = status.pop("frame_time")
+        status.pop("memory", None)  # Only a restart needs it.
         starting_since = status.pop("starting_since", saved)
         if not is_fresh(saved):
             status["status"] = "unwatched"

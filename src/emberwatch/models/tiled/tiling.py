@@ -43,7 +43,8 @@ class Tiling(BaseModel):
     def levels(self, size_wh: Size, detail: Detail) -> list[Level]:
         """The tiled levels of a picture, coarse to fine. A small picture has none."""
         if detail == "paper":
-            return [level for level in [self._paper_level(size_wh)] if len(level.corners_xy) > 1]
+            level = self._paper_level(size_wh)
+            return [level] if len(level.corners_xy) > 1 else []
         found: list[Level] = []
         scale = math.sqrt(self.working_area_px / (size_wh[0] * size_wh[1]))
         step = 0
@@ -54,14 +55,16 @@ class Tiling(BaseModel):
                 found.append(level)
             if last:
                 break
-            scale, step = scale * 2, step + 1
+            scale *= 2
+            step += 1
         return found
 
     def _level(self, size_wh: Sequence[float]) -> Level:
         """Stretch each side to a whole number of tiles, so that no tile is padded."""
         counts = [max(round((side - self.view_px) / self.stride_px + 1.05), 1) for side in size_wh]
         across, down = (range(0, count * self.stride_px, self.stride_px) for count in counts)
-        return Level((across[-1] + self.view_px, down[-1] + self.view_px), tuple((x, y) for y in down for x in across))
+        corners = tuple((x, y) for y in down for x in across)
+        return Level((across[-1] + self.view_px, down[-1] + self.view_px), corners)
 
     def _paper_level(self, size_wh: Size) -> Level:
         """Evenly spaced tiles that overlap by a fifth or more: 7 × 4 for 1280 × 720."""
