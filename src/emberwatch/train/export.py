@@ -66,7 +66,7 @@ def quantise(graph: onnx.ModelProto, views: Sequence[Pixels], *, transformer: bo
             model_type=nncf.ModelType.TRANSFORMER if transformer else None,
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(views),
-            ignored_scope=nncf.IgnoredScope(names=kept_in_float, validate=False),
+            ignored_scope=nncf.Scope(names=kept_in_float, validate=False),
             advanced_parameters=settings,
         )
     return quantised
