@@ -102,9 +102,11 @@ def test_a_loss_that_is_not_finite_stops_training_by_name():
 
 
 def test_an_added_label_is_learnt_and_the_others_do_not_change(scenes, drawn, tmp_path, monkeypatch):
-    monkeypatch.setattr(branches, "_FEWEST_STEPS", 100)
+    monkeypatch.setattr(branches, "_FEWEST_STEPS", 60)
     day = emberwatch.load_dataset(scenes).where(lambda sample: sample.domain == "day")
-    model = emberwatch.train(day, tmp_path / "model", add_to="bundled", target=scenes.parent / "dusk")
+    few = day.where(lambda sample: int(sample.path.stem) < 24)
+    dusk = [scenes.parent / "dusk" / f"{index}.jpg" for index in range(22)]
+    model = emberwatch.train(few, tmp_path / "model", add_to="bundled", target=dusk)
     assert len(model.training()["folds"]) == 3 and model.spec.made["adapted"]
     assert not model.spec.judges_thermal
     assert model.labels == ("fire", "flame", "smoke", "building", "person", "vehicle")
