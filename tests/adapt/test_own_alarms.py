@@ -8,6 +8,7 @@ import pytest
 import emberwatch
 from emberwatch.adapt.candidates import SiteFootage, choose_model
 from emberwatch.adapt.footage import rescan, survey
+from emberwatch.adapt.guards import refusal
 from emberwatch.media.sources import find_items, shots
 from emberwatch.models.memory import load_memory
 from emberwatch.sample import draw_hills
@@ -61,3 +62,14 @@ def test_the_same_alarms_teach_once_the_operator_confirms_them(webcam):
     model, frames = webcam
     confirmed = np.where([frame.alarm for frame in frames], 1, np.nan)
     assert max(alarms_of_each_candidate(model, frames, confirmed)) == 36
+
+
+def test_missed_fires_are_not_learnt_at_the_cost_of_frames_marked_as_quiet(webcam):
+    model, frames = webcam
+    corrections = np.full(36, np.nan)
+    corrections[::4] = [1] * 7 + [0] * 2  # To this model, all nine look the same.
+    choice = choose_model(model, load_memory(model), SiteFootage(frames, corrections), seed=0)
+    unchanged, taught = (candidate.card for candidate in choice.candidates[:2])
+    assert taught.known_errors.wrong < unchanged.known_errors.wrong
+    assert "you said that there is no fire" in refusal(taught, unchanged)
+    assert choice.chosen.card.known_alarms.wrong == 0

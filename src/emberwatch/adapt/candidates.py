@@ -235,6 +235,7 @@ class _Trial:
         fire = np.concatenate([points.fire for points in self.source.values()])
         results = rescan(model, [drawing.shot for drawing in self.drawings])
         answers = zip(rescan(model, [frame.shot for frame, _ in self.known]), self.known, strict=True)
+        verdicts = [(shows_fire(result, mark.box), mark.fire) for result, (_, mark) in answers]
         card = Scorecard(
             name,
             source_misses=Tally.count(~said[fire]),
@@ -245,7 +246,8 @@ class _Trial:
             quiet_alarms=Tally.count(_alarms(model, self.quiet)),
             site_misses=Tally.count(~_alarms(model, self.burning)),
             new_alarms=Tally.count(_alarms(model, self.unsure)),
-            known_errors=Tally.count([shows_fire(result, mark.box) != mark.fire for result, (_, mark) in answers]),
+            known_errors=Tally.count([alarm != truth for alarm, truth in verdicts]),
+            known_alarms=Tally.count([alarm for alarm, truth in verdicts if not truth]),
         )
         return Candidate(model, added, card)
 

@@ -78,6 +78,8 @@ class Scorecard:
     site_misses: Tally
     known_errors: Tally = Tally()
     new_alarms: Tally = Tally()
+    known_alarms: Tally = Tally()
+    """Those of `known_errors` that are alarms where the operator said that there is no fire."""
 
     @property
     def error(self) -> float:
@@ -92,6 +94,7 @@ _GUARDS = {
     "source_alarms": (0.02, 0, "it raises false alarms on held-out source pictures"),
     "quiet_alarms": (0.0, 0, "it raises alarms on quiet frames"),
     "new_alarms": (0.0, 0, "it raises new alarms on frames that may well be quiet"),
+    "known_alarms": (0.0, 0, "it raises alarms where you said that there is no fire"),
 }
 """For each trial: by what share its errors may rise; by what count, to meet the operator's word; and the refusal."""
 
