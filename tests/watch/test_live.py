@@ -83,13 +83,13 @@ def test_snapshots_mjpeg_folders_and_files_are_watched_and_checked(small, tmp_pa
 HANGING_WATCH = """
 import sys, threading
 from emberwatch.cli.main import main
-from emberwatch.models.tiled.network import Network
+from emberwatch.models.tiled.network import ViewNetwork
 
 def hang(*_, **__):
     print("hanging", file=sys.stderr, flush=True)
     threading.Event().wait()
 
-Network.run = hang
+ViewNetwork.run = hang
 main()
 """
 
