@@ -1,3 +1,5 @@
+import importlib
+
 import pytest
 from fixtures import draw_scenes, write_scenes
 from hypothesis import settings
@@ -12,6 +14,16 @@ settings.load_profile("seeded")
 def drawn():
     """The 1280×720 samples, by name."""
     return draw_samples()
+
+
+@pytest.fixture(scope="module")
+def few_drawings():
+    """Scanning its drawn fires is most of the work of `adapt`."""
+    with pytest.MonkeyPatch.context() as patch:
+        module = importlib.import_module("emberwatch.adapt.candidates")
+        patch.setattr(module, "_TAUGHT_DRAWINGS", 12)
+        patch.setattr(module, "_TESTED_DRAWINGS", 12)
+        yield
 
 
 @pytest.fixture(scope="session")

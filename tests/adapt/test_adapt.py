@@ -9,7 +9,7 @@ from fixtures import run, write_video
 from PIL import Image
 
 import emberwatch
-from emberwatch.adapt import candidates, footage, job
+from emberwatch.adapt import footage, job
 from emberwatch.adapt.corrections import Corrections
 from emberwatch.adapt.drawn import TEACH, draw_into
 from emberwatch.core.errors import DataError, EmberwatchError
@@ -17,6 +17,8 @@ from emberwatch.data.drawing import draw_flame, draw_plume
 from emberwatch.media.sources import Shot, find_items, shots
 from emberwatch.models.runtime import RememberingGraph
 from emberwatch.sample import draw_hills
+
+pytestmark = pytest.mark.usefixtures("few_drawings")
 
 
 def view(index):
@@ -42,12 +44,6 @@ def each_view_is_computed_once():
         patch.setattr("emberwatch.models.model.Graph", lambda _: graph)
         patch.setattr("emberwatch.models.model._bundled", lambda: replace(bundled, graph=graph))
         yield
-
-
-@pytest.fixture
-def few_drawings(monkeypatch):
-    monkeypatch.setattr(candidates, "_TAUGHT_DRAWINGS", 16)
-    monkeypatch.setattr(candidates, "_TESTED_DRAWINGS", 12)
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +75,6 @@ def test_the_report_tells_what_a_scan_would(adapted, site):
     assert f"verdict changed: {adapted.alarms_before - adapted.alarms_after}" in page and "A-distance" in page
 
 
-@pytest.mark.usefixtures("few_drawings")
 def test_an_adapted_model_adapts_again_without_its_old_false_alarms_and_is_left_as_it_was(adapted, site, tmp_path):
     before = {file: file.read_bytes() for file in adapted.model.folder.iterdir()}
     again = emberwatch.adapt(site, tmp_path / "again", model=adapted.model.folder, seed=1)
@@ -132,7 +127,6 @@ def test_too_little_footage_says_what_is_needed(tmp_path, count, message):
         emberwatch.adapt([draw_hills(0, (224, 224))] * count, tmp_path / "model")
 
 
-@pytest.mark.usefixtures("few_drawings")
 def test_an_interrupted_run_leaves_nothing(tmp_path, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt

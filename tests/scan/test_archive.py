@@ -18,7 +18,7 @@ from emberwatch.scan import job
 @pytest.fixture(scope="module")
 def archive(drawn, tmp_path_factory):
     folder = tmp_path_factory.mktemp("archive")
-    for index in range(120):
+    for index in range(48):
         Image.fromarray(drawn["fire" if index % 7 else "quiet"][index:, 2 * index :]).save(folder / f"{index}.jpg")
     write_video(folder / "5-clip.mp4", [draw_hills(0, (320, 240))] * 25)
     (folder / "6-empty.jpg").touch()
@@ -32,12 +32,12 @@ def expected(archive):
 
 def test_a_killed_scan_resumes_and_repeats_only_what_it_must(archive, expected, tmp_path, monkeypatch):
     with Program.emberwatch("scan", archive, "--format", "jsonl", "--resume", tmp_path / "j") as first:
-        wait_for(lambda: len(first.out) > 60)
+        wait_for(lambda: len(first.out) > 24)
     scanned, scan_files = [], job.scan_files
     monkeypatch.setattr(job, "scan_files", lambda files, *rest: scanned.extend(files) or scan_files(files, *rest))
     os.utime(archive / "1.jpg")
     assert [result.to_record() for result in emberwatch.scan(archive, resume=tmp_path / "j")] == expected
-    assert [Path(file).name for file in scanned[:2]] == ["1.jpg", "6-empty.jpg"] and len(scanned) < 66
+    assert [Path(file).name for file in scanned[:2]] == ["1.jpg", "6-empty.jpg"] and len(scanned) < 30
     scanned.clear()
     list(emberwatch.scan([archive / "2.jpg"] * 2, resume=tmp_path / "j", detail=0, out=tmp_path / "out"))
     assert len(scanned) == 1 and len(list(tmp_path.glob("out/annotated/*.jpg"))) == 2

@@ -116,6 +116,7 @@ def test_evidence_stays_within_its_bound(tmp_path):
     assert events[0].id in {path.stem for path in kept}
 
 
+@pytest.mark.usefixtures("few_drawings")
 def test_a_false_alarm_is_unlearnt_for_its_region_alone(tmp_path):
     def view(light, *plume):
         pixels = scene(0, *plume)
