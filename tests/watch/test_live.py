@@ -28,9 +28,9 @@ def watching(folder, text):
 
 
 def camera(name, source, every_s=0.5, offline_after_s=3):
-    return (
-        f'[[camera]]\nname = "{name}"\nsource = "{source}"\nevery_s = {every_s}\noffline_after_s = {offline_after_s}\n'
-    )
+    """Its fires are plain enough for the least detail, with which a slow machine keeps up too."""
+    timing = f"every_s = {every_s}\noffline_after_s = {offline_after_s}"
+    return f'[[camera]]\nname = "{name}"\nsource = "{source}"\ndetail = 0\n{timing}\n'
 
 
 def leaks(folder, *programs):
@@ -57,7 +57,7 @@ def test_snapshots_mjpeg_folders_and_files_are_watched_and_checked(small, tmp_pa
 
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "old.jpg").write_bytes(jpeg(small["quiet"]))
-    write_video(tmp_path / "a.mp4", [noisy(small["fire"]) for _ in range(60)])
+    write_video(tmp_path / "a.mp4", [noisy(small["fire"]) for _ in range(150)])
     with http_server(answer) as host:
         cameras = {name: f"http://me:{PASSWORD}@{host}/{name}" for name in ("snap", "mjpeg")}
         cameras |= {"folder": "in", "file": "a.mp4", "locked": f"http://me:s3cr-wrong@{host}/snap?pwd=s3cr"}

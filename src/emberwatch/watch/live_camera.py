@@ -1,6 +1,7 @@
 """One live camera between its feed and the workers. It sees only for as long as its results keep arriving."""
 
 import logging
+import math
 import time
 
 from emberwatch.core.results import Failure
@@ -23,7 +24,7 @@ class LiveCamera:
         self.camera = camera
         self.feed = feed
         self._workers = workers
-        self.served_at = clock.now()
+        self.served_at = -math.inf
         self._result_at = clock.now()
         self._idle_at = clock.now()
         self._look: LookThread | None = None
