@@ -1,5 +1,3 @@
-import importlib
-
 import pytest
 from fixtures import draw_scenes, write_scenes
 from hypothesis import settings
@@ -14,16 +12,6 @@ settings.load_profile("seeded")
 def drawn():
     """The 1280×720 samples, by name."""
     return draw_samples()
-
-
-@pytest.fixture(scope="module")
-def few_drawings():
-    """Scanning its drawn fires is most of the work of `adapt`."""
-    with pytest.MonkeyPatch.context() as patch:
-        module = importlib.import_module("emberwatch.adapt.candidates")
-        patch.setattr(module, "_TAUGHT_DRAWINGS", 12)
-        patch.setattr(module, "_TESTED_DRAWINGS", 12)
-        yield
 
 
 @pytest.fixture(scope="session")

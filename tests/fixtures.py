@@ -1,8 +1,10 @@
 """Files and places that tests share."""
 
+import importlib
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -23,6 +25,16 @@ needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real data in ../s
 def run(*arguments, **options):
     call = [sys.executable, "-m", "emberwatch", *map(str, arguments)]
     return subprocess.run(call, capture_output=True, text=True, timeout=600, **options)
+
+
+@contextmanager
+def few_drawings():
+    """Drawn fires are most of the work of `adapt`. This is for tests whose outcome does not rest on them."""
+    module = importlib.import_module("emberwatch.adapt.candidates")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(module, "_TAUGHT_DRAWINGS", 12)
+        patch.setattr(module, "_TESTED_DRAWINGS", 12)
+        yield
 
 
 def records(done):

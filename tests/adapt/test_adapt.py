@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fixtures import run, write_video
+from fixtures import few_drawings, run, write_video
 from PIL import Image
 
 import emberwatch
@@ -17,8 +17,6 @@ from emberwatch.data.drawing import draw_flame, draw_plume
 from emberwatch.media.sources import Shot, find_items, shots
 from emberwatch.models.runtime import RememberingGraph
 from emberwatch.sample import draw_hills
-
-pytestmark = pytest.mark.usefixtures("few_drawings")
 
 
 def view(index):
@@ -55,6 +53,7 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+@few_drawings()
 def adapted(site, tmp_path_factory):
     return emberwatch.adapt(site, tmp_path_factory.mktemp("models") / "site", no_fire=True)
 
@@ -75,6 +74,7 @@ def test_the_report_tells_what_a_scan_would(adapted, site):
     assert f"verdict changed: {adapted.alarms_before - adapted.alarms_after}" in page and "A-distance" in page
 
 
+@few_drawings()
 def test_an_adapted_model_adapts_again_without_its_old_false_alarms_and_is_left_as_it_was(adapted, site, tmp_path):
     before = {file: file.read_bytes() for file in adapted.model.folder.iterdir()}
     again = emberwatch.adapt(site, tmp_path / "again", model=adapted.model.folder, seed=1)
@@ -104,6 +104,7 @@ def test_without_labels_a_burning_site_keeps_its_fire(site, tmp_path):
     assert corrected.changed and corrected.alarms_after < corrected.alarms_before / 2
 
 
+@few_drawings()
 def test_overlooked_smoke_in_fire_free_footage_is_not_unlearnt(tmp_path):
     smoking = draw_hills(1, (640, 360))
     assert draw_plume(smoking, (320, 280), 30, np.random.default_rng(4))
@@ -127,6 +128,7 @@ def test_too_little_footage_says_what_is_needed(tmp_path, count, message):
         emberwatch.adapt([draw_hills(0, (224, 224))] * count, tmp_path / "model")
 
 
+@few_drawings()
 def test_an_interrupted_run_leaves_nothing(tmp_path, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt

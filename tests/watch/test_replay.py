@@ -6,7 +6,7 @@ from datetime import datetime
 import cv2
 import numpy as np
 import pytest
-from fixtures import DATA, needs_data, records, run
+from fixtures import DATA, few_drawings, needs_data, records, run
 from PIL import ExifTags, Image
 from servers import noisy
 
@@ -116,7 +116,7 @@ def test_evidence_stays_within_its_bound(tmp_path):
     assert events[0].id in {path.stem for path in kept}
 
 
-@pytest.mark.usefixtures("few_drawings")
+@few_drawings()
 def test_a_false_alarm_is_unlearnt_for_its_region_alone(tmp_path):
     def view(light, *plume):
         pixels = scene(0, *plume)
