@@ -27,6 +27,7 @@ __all__ = ["LoginRefusedError", "stream_captures"]
 MAX_PICTURE_BYTES = 64 << 20
 PICTURE_DEADLINE_S = 32.0
 """The time that a camera has for each picture, once it has answered. A tower's link may be slow."""
+_KEY_FRAME_WAIT_S = 10.0
 _RTSP_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzeduration": "1000000"}
 _MJPEG_TYPE = re.compile(r"multipart|m(otion-?)?jpe?g", re.IGNORECASE)
 _TEXT = re.compile(rb"[\t\r\n -~]+")
@@ -44,6 +45,7 @@ def stream_captures(address: Address, every_s: float | None, stop: threading.Eve
 
 def _rtsp_frames(address: Address, stop: threading.Event) -> Iterator[tuple[float, Decoder]]:
     waiting_since = time.monotonic()
+    has_started = False
     with closing(_rtsp_packets(address)) as packets:
         for packet in packets:
             if stop.is_set():
@@ -52,7 +54,13 @@ def _rtsp_frames(address: Address, stop: threading.Event) -> Iterator[tuple[floa
                 frames = packet.decode()
             except av.FFmpegError:  # The next key frame mends it.
                 frames = []
+            if packet.is_keyframe:
+                has_started = True
+            # Before the first key frame, some decoders give grey pictures. Some streams never mark one.
+            if not has_started and time.monotonic() - waiting_since < _KEY_FRAME_WAIT_S:
+                continue
             for frame in frames:
+                has_started = True
                 yield time.time(), partial(upright, frame, 1)
                 waiting_since = time.monotonic()
             if time.monotonic() - waiting_since > PICTURE_DEADLINE_S:

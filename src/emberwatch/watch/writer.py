@@ -147,9 +147,9 @@ class StateWriter:
 
     def _store_held(self) -> None:
         db = self._usable_database()
-        with self._changed:
-            batch = list(self._held.values())
         with write_transaction(db):
+            with self._changed:  # Only now: what is dropped during the wait for a lock must leave memory.
+                batch = list(self._held.values())
             for write in batch:
                 _apply(write, db)
         if self.trouble:
