@@ -23,9 +23,9 @@ from emberwatch.watch.camera import WatchedCamera
 from emberwatch.watch.captures import Capture
 from emberwatch.watch.config import CameraSettings
 from emberwatch.watch.frames import FrameResult
+from emberwatch.watch.logins import LoginRefusedError
 from emberwatch.watch.rhythm import Rhythm
 from emberwatch.watch.store import Store
-from emberwatch.watch.streams import LoginRefusedError
 
 HILLS = draw_hills(0, (320, 240))
 NUMBERS = itertools.count()

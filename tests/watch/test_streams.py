@@ -22,8 +22,9 @@ from emberwatch.core.http import http_client
 from emberwatch.media.pictures import full_size
 from emberwatch.watch import streams
 from emberwatch.watch.addresses import Address
+from emberwatch.watch.logins import LoginRefusedError
 from emberwatch.watch.mjpeg import MjpegSplitter
-from emberwatch.watch.streams import LoginRefusedError, stream_captures
+from emberwatch.watch.streams import stream_captures
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (48, 64, 3), dtype=np.uint8)
 PLAIN = jpeg(PIXELS)

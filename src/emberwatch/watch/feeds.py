@@ -14,10 +14,11 @@ from emberwatch.watch.backlog import Backlog
 from emberwatch.watch.camera import WatchedCamera
 from emberwatch.watch.captures import SNAPSHOT_EVERY_S, VIDEO_EVERY_S, Capture
 from emberwatch.watch.lockout import SharedLogin, login_retry_s
+from emberwatch.watch.logins import LoginRefusedError
 from emberwatch.watch.rhythm import GAPS_OF_PATIENCE, Rhythm
 from emberwatch.watch.sight import FROZEN, OFFLINE, Blindness
 from emberwatch.watch.sources import played, uploads_to
-from emberwatch.watch.streams import LoginRefusedError, stream_captures
+from emberwatch.watch.streams import stream_captures
 from emberwatch.watch.uploads import Leftover, OverwrittenPicture, UploadFolder, Uploads
 
 _OFFLINE_S = 15.0

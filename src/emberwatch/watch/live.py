@@ -12,11 +12,8 @@ from emberwatch.watch.camera import WatchedCamera
 from emberwatch.watch.events import Event
 from emberwatch.watch.feeds import feeds_of
 from emberwatch.watch.live_camera import LiveCamera
-from emberwatch.watch.rhythm import FOLDER_OFFLINE_S
 from emberwatch.watch.store import Store
 from emberwatch.watch.workers import Workers
-
-__all__ = ["FOLDER_OFFLINE_S", "heartbeats", "watch_live"]
 
 _TICK_S = 0.25
 _FIRST_HEARTBEAT_S = 10.0

@@ -18,10 +18,10 @@ from emberwatch.watch.captures import Capture, recorded
 from emberwatch.watch.events import Event
 from emberwatch.watch.frames import DecodedFrame, FrameResult
 from emberwatch.watch.live import heartbeats
+from emberwatch.watch.rhythm import FOLDER_OFFLINE_S
 from emberwatch.watch.sight import OFFLINE
 from emberwatch.watch.store import Store
 
-_OFFLINE_GAP_S = 300.0
 _log = logging.getLogger(__name__)
 
 
@@ -168,7 +168,7 @@ def _take(camera: WatchedCamera, look: FrameResult, score: Score) -> list[Event]
     last_time = camera.frame_time or look.capture.time
     gap_s = look.capture.time - last_time
     usual_s = camera.sight.usual_gap_s or math.inf
-    limit_s = camera.settings.offline_after_s or max(_OFFLINE_GAP_S, 3 * usual_s)
+    limit_s = camera.settings.offline_after_s or max(FOLDER_OFFLINE_S, 3 * usual_s)
     events = []
     if gap_s > limit_s:
         events += camera.go_blind(last_time + limit_s, (OFFLINE, "the camera is offline: the footage has a gap"))

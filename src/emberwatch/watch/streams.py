@@ -22,8 +22,6 @@ from emberwatch.watch.captures import SNAPSHOT_EVERY_S, VIDEO_EVERY_S, Capture, 
 from emberwatch.watch.logins import LoginRefusedError, get_with_login, refusal, tells_of_refusal
 from emberwatch.watch.mjpeg import MjpegSplitter
 
-__all__ = ["LoginRefusedError", "stream_captures"]
-
 MAX_PICTURE_BYTES = 64 << 20
 PICTURE_DEADLINE_S = 32.0
 """The time that a camera has for each picture, once it has answered. A tower's link may be slow."""
